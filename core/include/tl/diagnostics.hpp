@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace tl {
+
+struct ProfileEntry {
+  std::string op;
+  bool backward = false;
+  std::int64_t calls = 0;
+  std::chrono::nanoseconds time{};
+};
+
+/// While one lives, it times the ops that this thread runs, forward and backward.
+class Profiler {
+ public:
+  Profiler();
+  ~Profiler();
+  Profiler(const Profiler&) = delete;
+  Profiler& operator=(const Profiler&) = delete;
+
+  /// The slowest first.
+  std::vector<ProfileEntry> entries() const;
+  std::string table() const;
+  /// Adds one call, here and to any enclosing profiler. The registry does this for its ops.
+  void add(const std::string& op, bool backward, std::chrono::nanoseconds time);
+
+ private:
+  Profiler* outer_;
+  std::map<std::pair<std::string, bool>, ProfileEntry> entries_;
+};
+
+/// While one lives, an op on this thread whose result or gradient has a NaN or inf throws an Error
+/// that shows the element and its operands.
+class FiniteCheck {
+ public:
+  FiniteCheck();
+  ~FiniteCheck();
+  FiniteCheck(const FiniteCheck&) = delete;
+  FiniteCheck& operator=(const FiniteCheck&) = delete;
+};
+
+}  // namespace tl

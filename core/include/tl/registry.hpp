@@ -1,0 +1,164 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tl/call.hpp"
+#include "tl/description.hpp"
+#include "tl/op_context.hpp"
+#include "tl/op_definition.hpp"
+#include "tl/tensor.hpp"
+
+namespace tl {
+
+namespace core {
+class Runtime;
+}
+
+enum class LogLevel : std::uint8_t { debug, info, warning, error, off };
+
+struct RegistryOptions {
+  /// 0 for one on each core. 1 starts none.
+  int threads = 0;
+  /// Your own pool, in place of tl's: run `task(0)` to `task(count - 1)`, and return when all have.
+  std::function<void(int count, const std::function<void(int)>& task)> parallel_for;
+  /// Takes the messages that would otherwise go to standard error.
+  std::function<void(LogLevel, std::string_view)> log;
+  LogLevel log_level = LogLevel::warning;
+  /// The most bytes of freed buffers to keep for reuse.
+  std::size_t cache_bytes = std::size_t{1} << 30;
+  /// For `with_standard_ops`. By default, where CMake built or found them.
+  std::filesystem::path standard_plugins;
+  /// The widest vector code to load. By default, what TL_CPU says, or the processor's best.
+  std::optional<InstructionSet> cpu;
+};
+
+/// Ops by name, and the memory and threads that they run on. Any number of threads may use one.
+/// Its tensors stay readable after it is destroyed, but ops on them then fail.
+class Registry {
+ public:
+  /// With no ops.
+  explicit Registry(const RegistryOptions& options = {});
+
+  static Registry with_standard_ops(const RegistryOptions& options = {}) {
+    Registry registry(options);
+    registry.load_plugins(options.standard_plugins.empty() ? TL_STANDARD_PLUGINS
+                                                           : options.standard_plugins);
+    return registry;
+  }
+
+  // ---- Ops ----
+
+  /// Reads the manifests in a folder; a library loads when one of its ops is first used.
+  /// A broken manifest stops no other: it is logged, and listed by `problems`.
+  void load_plugins(const std::filesystem::path& folder);
+
+  /// Adds a CustomOp, CompositeOp, BinaryCustomOp or formula. It takes its name from any plugin's
+  /// op, which keeps its full name.
+  template <class Op>
+  void add(std::unique_ptr<Op> op = std::make_unique<Op>()) {
+    install(std::move(op), false);
+  }
+
+  /// `add`, in place of an op that was added under that name. Tapes keep the old one.
+  template <class Op>
+  void replace(std::unique_ptr<Op> op = std::make_unique<Op>()) {
+    install(std::move(op), true);
+  }
+
+  /// By short or full name. Valid as long as the registry.
+  const OpDescription& get(std::string_view op) const;
+  bool contains(std::string_view op) const;
+  /// Full names, sorted.
+  std::vector<std::string> list_ops() const;
+  std::size_t size() const { return list_ops().size(); }
+  bool empty() const { return size() == 0; }
+  std::vector<InstalledPlugin> plugins() const;
+  std::vector<std::string> problems() const;
+
+  // ---- Running ----
+
+  Tensor call(std::string_view op, const Operands& inputs, const Attributes& attributes = {}) const;
+  /// For an op with any number of outputs.
+  Tensors call_all(std::string_view op, const Operands& inputs,
+                   const Attributes& attributes = {}) const;
+
+  /// `call`, leaving in `context` what `backward` needs.
+  Tensor execute(std::string_view op, const Tensors& inputs, OpContext& context,
+                 const Attributes& attributes = {}) const;
+
+  /// One gradient for each input; undefined for an input that cannot have one. If `context` does
+  /// not come from executing this op on these inputs with `with_grad`, the op runs again.
+  Tensors backward(std::string_view op, const Tensor& upstream, const Tensors& inputs,
+                   const OpContext& context = {}, const Attributes& attributes = {}) const;
+
+  // ---- Tensors ----
+
+  MutableTensor uninitialized(Dims shape, DType dtype) const { return {host(), shape, dtype}; }
+  Tensor full(Dims shape, Scalar number, DType dtype = DType::float32) const;
+  Tensor zeros(Dims shape, DType dtype = DType::float32) const { return full(shape, 0, dtype); }
+  Tensor ones(Dims shape, DType dtype = DType::float32) const { return full(shape, 1, dtype); }
+
+  /// Copies `values`, in row-major order.
+  template <class T>
+  Tensor tensor(const std::vector<T>& values, Dims shape) const {
+    const MutableTensor result = for_values(values.size(), shape, dtype_of<T>);
+    std::copy(values.begin(), values.end(), result.mutable_span<T>().begin());
+    return result;
+  }
+  template <class T>
+  Tensor tensor(const std::vector<T>& values) const {
+    return tensor(values, {static_cast<std::int64_t>(values.size())});
+  }
+  template <class T>
+  Tensor scalar(T value) const {
+    return tensor(std::vector<T>{value}, {});
+  }
+
+  /// Uses the caller's memory, with no copy. It must outlive the tensor and its views, as `owner`
+  /// can ensure, and must not change while an op runs. No strides means row-major.
+  template <class T>
+  Tensor wrap(const T* first, Dims shape, Dims strides = {},
+              std::shared_ptr<const void> owner = {}) const {
+    return wrap(first, dtype_of<T>, shape, strides, std::move(owner));
+  }
+  Tensor wrap(const void* first, DType dtype, Dims shape, Dims strides = {},
+              std::shared_ptr<const void> owner = {}) const;
+
+  // ---- Resources ----
+
+  int threads() const;
+  InstructionSet instruction_set() const;
+  std::size_t cached_bytes() const;
+  /// What `tl::parallel_for` takes.
+  const tl_host* host() const;
+
+ private:
+  template <class Op>
+  void install(std::unique_ptr<Op> op, bool replacing) {
+    if (!op) fail(ErrorKind::argument, "cannot add a null op");
+    auto definition = OpAdapter<Op>::define(*op, {});
+    std::shared_ptr<void> state(OpAdapter<Op>::make_state(std::move(op), host(), ""),
+                                OpAdapter<Op>::destroy_state);
+    install(std::move(definition), std::move(state), replacing);
+  }
+  void install(std::unique_ptr<OpDefinition> definition, std::shared_ptr<void> state,
+               bool replacing);
+  MutableTensor for_values(std::size_t count, Dims shape, DType dtype) const;
+  core::Runtime& runtime() const;
+
+  struct Close {
+    void operator()(core::Runtime* runtime) const;
+  };
+  std::unique_ptr<core::Runtime, Close> runtime_;
+};
+
+}  // namespace tl

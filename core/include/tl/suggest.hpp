@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tl {
+
+/// "; did you mean 'x'?" if a candidate is a few keystrokes from `typed`, and otherwise "".
+std::string did_you_mean(std::string_view typed, const std::vector<std::string>& candidates);
+
+}  // namespace tl

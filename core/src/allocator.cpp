@@ -1,0 +1,96 @@
+#include "allocator.hpp"
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+#include <bit>
+#include <new>
+
+#include "tl/error.hpp"
+
+namespace tl::core {
+namespace {
+
+constexpr std::size_t smallest_cached = std::size_t{32} << 10;
+constexpr std::size_t huge_page = std::size_t{2} << 20;
+
+/// Eight sizes for each doubling: near sizes share buffers, and at most an eighth is wasted.
+std::size_t size_class(std::size_t bytes) {
+  const std::size_t step = std::bit_floor(bytes) / 8;
+  return (bytes + step - 1) / step * step;
+}
+
+std::align_val_t alignment(std::size_t capacity) {
+  return std::align_val_t{capacity >= huge_page ? huge_page : 64};
+}
+
+void* obtain(std::size_t capacity) {
+  void* data = operator new(capacity, alignment(capacity), std::nothrow);
+#ifdef __linux__
+  if (data != nullptr && capacity >= huge_page) madvise(data, capacity, MADV_HUGEPAGE);
+#endif
+  return data;
+}
+
+void discard(Buffer buffer) { operator delete(buffer.data, alignment(buffer.capacity)); }
+
+}  // namespace
+
+Buffer Allocator::allocate(std::size_t bytes) {
+  const std::size_t capacity = bytes < smallest_cached ? bytes : size_class(bytes);
+  if (capacity >= smallest_cached) {
+    const std::lock_guard lock(mutex_);
+    if (auto [first, last] = by_capacity_.equal_range(capacity); first != last) {
+      const Buffer newest = *(--last)->second;  // the likeliest to be in the processor's cache
+      by_age_.erase(last->second);
+      by_capacity_.erase(last);
+      cached_ -= capacity;
+      return newest;
+    }
+  }
+  void* data = obtain(capacity);
+  if (data == nullptr) {
+    const std::lock_guard lock(mutex_);
+    shrink_to(0);
+    data = obtain(capacity);
+  }
+  if (data == nullptr) fail(ErrorKind::memory, "cannot allocate ", bytes, " bytes");
+  return {data, capacity};
+}
+
+void Allocator::release(Buffer buffer) noexcept {
+  if (buffer.capacity >= smallest_cached) {
+    const std::lock_guard lock(mutex_);
+    if (buffer.capacity <= cap_) {
+      shrink_to(cap_ - buffer.capacity);
+      by_capacity_.emplace(buffer.capacity, by_age_.insert(by_age_.end(), buffer));
+      cached_ += buffer.capacity;
+      return;
+    }
+  }
+  discard(buffer);
+}
+
+void Allocator::set_cap(std::size_t cap) {
+  const std::lock_guard lock(mutex_);
+  cap_ = cap;
+  shrink_to(cap);
+}
+
+std::size_t Allocator::cached_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return cached_;
+}
+
+void Allocator::shrink_to(std::size_t bytes) {
+  while (cached_ > bytes) {
+    const Buffer oldest = by_age_.front();
+    by_capacity_.erase(by_capacity_.lower_bound(oldest.capacity));
+    by_age_.pop_front();
+    cached_ -= oldest.capacity;
+    discard(oldest);
+  }
+}
+
+}  // namespace tl::core

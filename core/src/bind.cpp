@@ -1,0 +1,161 @@
+#include <algorithm>
+#include <cstring>
+
+#include "conversion.hpp"
+#include "invocation.hpp"
+#include "runtime.hpp"
+#include "tl/suggest.hpp"
+
+namespace tl::core {
+namespace {
+
+using Arguments = boost::container::small_vector<tl_value, 3>;
+
+template <class Def>
+std::size_t index_of(const std::vector<Def>& list, const char* name) {
+  const auto matches = [&](const Def& def) { return std::strcmp(def.name, name) == 0; };
+  return static_cast<std::size_t>(std::find_if(list.begin(), list.end(), matches) - list.begin());
+}
+
+[[noreturn]] void fail_unknown_name(const Op& op, const char* name) {
+  std::vector<std::string> known;
+  for (const auto& attribute : op.description.attributes) known.push_back(attribute.name);
+  for (const auto& input : op.description.inputs) known.push_back(input.name);
+  const std::string hint = did_you_mean(name, known);
+  fail(ErrorKind::argument, "has no attribute '", name, "'",
+       hint.empty() ? "; it is called as " + op.description.signature() : hint);
+}
+
+Arguments place_operands(const Op& op, std::span<const tl_value> operands) {
+  const bool variadic = !op.inputs.empty() && (op.inputs.back().flags & TL_INPUT_VARIADIC) != 0;
+  if (operands.size() > op.inputs.size() && !variadic) {
+    fail(ErrorKind::arity, "takes ", op.inputs.size(), op.inputs.size() == 1 ? " input" : " inputs",
+         " but got ", operands.size(), op.attributes.empty() ? "" : " (attributes are given by name)",
+         "; it is called as ", op.description.signature());
+  }
+  Arguments arguments(std::max(operands.size(), op.inputs.size()));
+  std::copy(operands.begin(), operands.end(), arguments.begin());
+  return arguments;
+}
+
+void place_named(Invocation& call, Arguments& arguments, std::span<const tl_named_value> named) {
+  const Op& op = *call.op;
+  if (!named.empty()) call.attributes = op.defaults;
+  for (auto item = named.begin(); item != named.end(); ++item) {
+    if (item->name == nullptr) fail(ErrorKind::argument, "an attribute's name is null");
+    const auto same_name = [&](const auto& other) { return std::strcmp(other.name, item->name) == 0; };
+    const std::size_t input = index_of(op.inputs, item->name);
+    if (std::any_of(named.begin(), item, same_name) ||
+        (input < op.inputs.size() && arguments[input].type != TL_VALUE_NONE)) {
+      fail(ErrorKind::argument, "'", item->name, "' is given twice");
+    }
+    if (input < op.inputs.size()) {
+      arguments[input] = item->value;
+      continue;
+    }
+    const std::size_t attribute = index_of(op.attributes, item->name);
+    if (attribute == op.attributes.size()) fail_unknown_name(op, item->name);
+    if (item->value.type == TL_VALUE_NONE) continue;
+    call.attributes[attribute] = coerce_attribute(op.attributes[attribute], item->value);
+  }
+  for (std::size_t i = 0; i < op.attributes.size(); ++i) {
+    const bool required = (op.attributes[i].flags & TL_ATTRIBUTE_REQUIRED) != 0;
+    if (required && (named.empty() || !call.attributes[i].has_value())) {
+      fail(ErrorKind::argument, "needs the attribute '", op.attributes[i].name,
+           "'; it is called as ", op.description.signature());
+    }
+  }
+}
+
+/// For a number that meets no tensor.
+DType natural_dtype(const tl_value& number, DTypes allowed) {
+  if (number.type == TL_VALUE_BOOL && allowed.contains(DType::boolean)) return DType::boolean;
+  if (number.type == TL_VALUE_COMPLEX) return DType::complex64;
+  for (const DType dtype : {DType::float32, DType::float64, DType::int64}) {
+    if (allowed.contains(dtype)) return dtype;
+  }
+  const auto* found = std::find_if(every_dtype.begin(), every_dtype.end(),
+                                   [&](DType dtype) { return allowed.contains(dtype); });
+  return found != every_dtype.end() ? *found : DType::float32;
+}
+
+void check_tensors(const Runtime& runtime, const Invocation& call, const Arguments& arguments) {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i].type != TL_VALUE_TENSOR) continue;
+    if (arguments[i].as.tensor == nullptr) fail(ErrorKind::argument, call.input_name(i), " is null");
+    if (arguments[i].as.tensor->host != &runtime) {
+      fail(ErrorKind::argument, call.input_name(i), " belongs to another registry");
+    }
+  }
+}
+
+DType shared_dtype(const Invocation& call, const Arguments& arguments) {
+  const Op& op = *call.op;
+  std::size_t first = arguments.size();
+  tl_value widest_number{};
+  const auto dtype_at = [&](std::size_t i) { return static_cast<DType>(arguments[i].as.tensor->dtype); };
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (op.input(i).dtypes != 0) continue;
+    if (arguments[i].type != TL_VALUE_TENSOR) {
+      if (arguments[i].type > widest_number.type) widest_number = arguments[i];
+    } else if (first == arguments.size()) {
+      first = i;
+    } else if (dtype_at(i) != dtype_at(first)) {
+      fail(ErrorKind::dtype, "dtypes differ: ", call.input_name(first), " is ", dtype_at(first), ", ",
+           call.input_name(i), " is ", dtype_at(i), "; cast one of them");
+    }
+  }
+  return first < arguments.size() ? dtype_at(first) : natural_dtype(widest_number, op.dtypes);
+}
+
+Tensor make_input(Runtime& runtime, const Invocation& call, std::size_t index, const tl_value& given) {
+  const tl_input_def& input = call.op->input(index);
+  const DTypes own(input.dtypes);
+  if (given.type == TL_VALUE_TENSOR) {
+    Tensor tensor = Tensor::share(given.as.tensor);
+    if (!own.empty() && !own.contains(tensor.dtype())) {
+      fail(ErrorKind::dtype, call.input_name(index), " must be ", own, ", but is ", tensor.dtype(),
+           "; cast it");
+    }
+    return tensor;
+  }
+  const bool left_out = given.type == TL_VALUE_NONE;
+  if (left_out && (input.flags & TL_INPUT_OPTIONAL) == 0) {
+    fail(ErrorKind::arity, "input '", call.input_name(index), "' is missing; it is called as ",
+         call.op->description.signature());
+  }
+  const tl_value& number = left_out ? input.default_value : given;
+  if (number.type == TL_VALUE_NONE) return {};
+  if (number.type > TL_VALUE_COMPLEX) {
+    fail(ErrorKind::argument, "input '", call.input_name(index), "' must be a tensor or a number; got ",
+         static_cast<ValueType>(number.type));
+  }
+  MutableTensor tensor = allocate(runtime, {}, own.empty() ? call.dtype : natural_dtype(number, own));
+  store_number(number, tensor.dtype(), left_out ? Fit::as_cast : Fit::required,
+               tensor.mutable_bytes());
+  return tensor;
+}
+
+}  // namespace
+
+Invocation bind(Runtime& runtime, const Op& op, std::span<const tl_value> operands,
+                std::span<const tl_named_value> named) {
+  Invocation call;
+  call.op = &op;
+  Arguments arguments = place_operands(op, operands);
+  place_named(call, arguments, named);
+  check_tensors(runtime, call, arguments);
+
+  call.dtype = shared_dtype(call, arguments);
+  if (!op.dtypes.contains(call.dtype)) {
+    fail(ErrorKind::dtype, "has no kernel for ", call.dtype, " on cpu",
+         op.dtypes.empty() ? "" : "; cast to one of ", op.dtypes);
+  }
+  call.kernel = op.cpu_kernels[static_cast<std::size_t>(call.dtype)];
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    call.inputs.push_back(make_input(runtime, call, i, arguments[i]));
+  }
+  return call;
+}
+
+}  // namespace tl::core

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "op.hpp"
+
+namespace tl::core {
+
+class Runtime;
+
+/// Which op each name means. Nothing is removed, so what it hands out stays valid.
+class Catalog {
+ public:
+  Catalog(Runtime& runtime, InstructionSet widest) : runtime_(runtime), widest_(widest) {}
+
+  void scan(const std::filesystem::path& folder);
+  void add(std::unique_ptr<Op> op, bool replacing);
+
+  /// Loads its plugin if this is the first use.
+  const Op& find(std::string_view name);
+  const OpDescription& describe(std::string_view name) const { return *entry(name).description; }
+  bool contains(std::string_view name) const;
+  std::vector<std::string> full_names() const;
+  std::vector<InstalledPlugin> plugins() const;
+  std::vector<std::string> problems() const;
+  InstructionSet instruction_set() const { return widest_; }
+
+ private:
+  struct Plugin;
+  struct Entry {
+    const OpDescription* description = nullptr;
+    Plugin* plugin = nullptr;  // null for an op added in-process
+    std::atomic<const Op*> op = nullptr;
+  };
+  struct Plugin {
+    InstalledPlugin installed;
+    std::vector<Entry*> entries;
+    std::optional<Error> failure;
+  };
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+  template <class Mapped>
+  using ByName = std::unordered_map<std::string, Mapped, Hash, std::equal_to<>>;
+
+  void scan_manifest(const std::filesystem::path& path);
+  void install(InstalledPlugin plugin);
+  void load(Plugin& plugin);
+  Entry& entry(std::string_view name) const;
+  [[noreturn]] void fail_unknown(std::string_view name) const;
+
+  Runtime& runtime_;
+  InstructionSet widest_;
+
+  mutable std::shared_mutex names_mutex_;
+  ByName<Plugin> plugins_;
+  ByName<std::vector<Entry*>> names_;  // short and full; an in-process op comes first
+  std::deque<Entry> entries_;
+  std::vector<std::string> problems_;
+
+  std::recursive_mutex load_mutex_;  // making an op's state may load another plugin
+  std::vector<std::unique_ptr<Op>> ops_;
+};
+
+}  // namespace tl::core

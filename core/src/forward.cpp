@@ -1,0 +1,176 @@
+#include <algorithm>
+
+#include "callback.hpp"
+#include "dispatch.hpp"
+#include "elementwise.hpp"
+#include "recording.hpp"
+#include "runtime.hpp"
+#include "thread_state.hpp"
+#include "watch.hpp"
+
+namespace tl::core {
+namespace {
+
+constexpr int max_depth = 64;
+
+[[noreturn]] void fail_to_broadcast(const Invocation& call) {
+  std::string shapes;
+  for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+    if (!call.inputs[i].defined()) continue;
+    shapes += (shapes.empty() ? "" : ", ") + call.input_name(i) + " is " +
+              to_string(call.inputs[i].shape());
+  }
+  fail(ErrorKind::shape, "shapes do not broadcast: ", shapes);
+}
+
+SmallShape broadcast_shape(const Invocation& call) {
+  SmallShape shape;
+  for (const Tensor& input : call.inputs) {
+    if (!input.defined()) continue;
+    const Dims own = input.shape();
+    if (own.size() > shape.size()) shape.insert(shape.begin(), own.size() - shape.size(), 1);
+    auto extent = shape.end() - own.rank();
+    for (const std::int64_t other : own) {
+      if (*extent == 1) *extent = other;
+      if (*extent++ != other && other != 1) fail_to_broadcast(call);
+    }
+  }
+  return shape;
+}
+
+void run_elementwise(Runtime& runtime, Invocation& call, const Call& raw) {
+  const SmallShape shape = broadcast_shape(call);
+  const auto computed = static_cast<DType>(call.kernel->loop_output);
+  const bool widened = !DTypes(call.kernel->dtypes).contains(call.dtype);
+  const DType dtype = widened && computed == DType::float32 ? call.dtype : computed;
+  const Tensor& output = call.outputs.emplace_back(allocate(runtime, dims(shape), dtype));
+
+  LoopOperands inputs;
+  for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+    inputs.push_back({call.inputs[i].defined() ? &call.inputs[i] : nullptr, call.loop_dtype(i)});
+  }
+  run_loop(runtime, {call.kernel->forward_loop, raw.state, raw.attributes}, dims(shape), inputs,
+           {{&output, computed}});
+}
+
+void take_outputs(const Runtime& runtime, Invocation& call, Results& results) {
+  call.outputs = results.take();
+  for (std::size_t i = 0; i < call.outputs.size(); ++i) {
+    const Tensor& output = call.outputs[i];
+    if (!output.defined()) fail(ErrorKind::plugin, "gave no tensor for output ", i);
+    if (output.host() != &runtime) fail(ErrorKind::plugin, "output ", i, " is of another registry");
+  }
+}
+
+void infer_outputs(Runtime& runtime, const Invocation& call, Call& raw) {
+  if (call.op->def.infer != nullptr) return call_plugin(call.op->def.infer, &raw);
+  const Tensor& first = call.inputs[0];
+  for (std::int32_t i = 0; i < raw.output_count; ++i) {
+    raw.outputs[i] = allocate(runtime, first.shape(), first.dtype()).release();
+  }
+}
+
+void run_general(Runtime& runtime, Invocation& call, Call& raw) {
+  Results results(raw.output_count);
+  raw.outputs = results.data();
+  infer_outputs(runtime, call, raw);
+  TensorList declared;
+  for (tl_tensor* output : std::span(raw.outputs, raw.output_count)) {
+    declared.push_back(Tensor::share(output));
+  }
+  if ((call.kernel->flags & TL_KERNEL_TAKES_STRIDES) == 0) {
+    for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+      if (!call.inputs[i].defined() || call.inputs[i].is_contiguous()) continue;
+      call.inputs[i] = duplicate(call.inputs[i]);
+      raw.input_handles[i] = call.inputs[i].handle();
+    }
+  }
+  call_plugin(call.kernel->forward, &raw);
+  take_outputs(runtime, call, results);
+  for (std::size_t i = 0; i < declared.size(); ++i) {
+    const Tensor& output = call.outputs[i];
+    if (declared[i].defined() &&
+        (output.shape() != declared[i].shape() || output.dtype() != declared[i].dtype())) {
+      fail(ErrorKind::plugin, "output ", i, " is ", output.dtype(), " ", output.shape(),
+           ", but was inferred to be ", declared[i].dtype(), " ", declared[i].shape());
+    }
+  }
+}
+
+void run_composed(Runtime& runtime, Invocation& call, Call& raw) {
+  Results results(raw.output_count);
+  raw.outputs = results.data();
+  call_plugin(call.op->def.compose, &raw);
+  take_outputs(runtime, call, results);
+}
+
+/// A composite op with no rule of its own: the tape sees the ops that it calls.
+bool is_transparent(const Op& op) {
+  constexpr auto blocks = TL_INPUT_NO_GRADIENT | TL_INPUT_STOPS_GRADIENT;
+  return op.def.form == TL_FORM_COMPOSITE && op.def.gradient == nullptr &&
+         !std::all_of(op.inputs.begin(), op.inputs.end(),
+                      [](const tl_input_def& input) { return (input.flags & blocks) != 0; });
+}
+
+/// Makes good the flags of a transparent op's inputs, which the ops that it calls know nothing of.
+void shield_inputs(Invocation& call) {
+  for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+    const bool refuses = call.input_has(i, TL_INPUT_NO_GRADIENT);
+    if (!call.inputs[i].defined() || !(refuses || call.input_has(i, TL_INPUT_STOPS_GRADIENT))) continue;
+    const Tensor original = std::exchange(call.inputs[i], alias(call.inputs[i]));
+    if (refuses) {
+      record_barrier(call.name().c_str(), "has no derivative for this input", {&original, 1},
+                     {&call.inputs[i], 1});
+    }
+  }
+}
+
+void run_opaque(Runtime& runtime, Invocation& call) {
+  Call raw(runtime, &call, call);
+  raw.requires_grad = this_thread.tape != nullptr ? 1 : 0;
+  const Stopwatch stopwatch(call, Pass::forward);
+  const InsideKernel inside;
+  if (call.op->def.form == TL_FORM_ELEMENTWISE) return run_elementwise(runtime, call, raw);
+  if (call.op->is_composed()) {
+    run_composed(runtime, call, raw);
+  } else {
+    run_general(runtime, call, raw);
+  }
+  // An op may hand back an input, or a copy under its id, but a tape must see a new value.
+  for (Tensor& output : call.outputs) {
+    const auto same_id = [&](const Tensor& input) { return input.defined() && input.id() == output.id(); };
+    if (is_shared(output) || std::any_of(call.inputs.begin(), call.inputs.end(), same_id)) {
+      output = alias(output);
+    }
+    if (!call.op->is_composed()) output = snapshot(output);
+  }
+}
+
+}  // namespace
+
+TensorList run_forward(Runtime& runtime, const Op& op, std::span<const tl_value> operands,
+                       std::span<const tl_named_value> named) try {
+  const Setting depth(this_thread.depth, this_thread.depth + 1);
+  if (this_thread.depth > max_depth) {
+    fail(ErrorKind::plugin, "ops are calling ops more than ", max_depth, " deep");
+  }
+  Invocation call = core::bind(runtime, op, operands, named);
+  check_inputs_are_local(call);
+  if (is_transparent(op)) {
+    shield_inputs(call);
+    Call raw(runtime, &call, call);
+    run_composed(runtime, call, raw);
+    return std::move(call.outputs);
+  }
+
+  run_opaque(runtime, call);
+  if (checks_finite()) check_outputs_finite(call);
+  if (this_thread.tape == nullptr) return std::move(call.outputs);
+  TensorList outputs = call.outputs;
+  record_invocation(std::move(call));
+  return outputs;
+} catch (const Error& error) {
+  rethrow_naming(op.description.name, error);
+}
+
+}  // namespace tl::core

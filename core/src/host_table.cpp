@@ -1,0 +1,176 @@
+// The functions of tl_host. Each checks what a plugin passed, and lets no exception out.
+
+#include <algorithm>
+
+#include "callback.hpp"
+#include "catalog.hpp"
+#include "dispatch.hpp"
+#include "primitives.hpp"
+#include "recording.hpp"
+#include "runtime.hpp"
+#include "thread_state.hpp"
+
+namespace tl::core {
+namespace {
+
+using detail::guard;
+
+constexpr const char* no_derivative =
+    "has no derivative outside an op's kernel; use an op, or give one with tl::record";
+
+template <class T>
+T* not_null(T* pointer, const char* what) {
+  if (pointer == nullptr) fail(ErrorKind::argument, what, " is null");
+  return pointer;
+}
+
+template <class T>
+std::span<T> checked_list(T* list, std::int32_t count, const char* what) {
+  if (count < 0) fail(ErrorKind::argument, what, " has a negative length");
+  return {count > 0 ? not_null(list, what) : list, static_cast<std::size_t>(count)};
+}
+
+Dims checked_dims(const std::int64_t* list, std::int32_t count) {
+  return {list, checked_list(list, count, "a shape").size()};
+}
+
+tl_status report(const tl_host* /*host*/, tl_status kind, const char* message) {
+  last_error() = message != nullptr ? message : "";
+  return kind != TL_OK ? kind : TL_ERROR_PLUGIN;
+}
+
+/// Runs a service that finds its registry through a tensor.
+template <class Body>
+tl_status with_tensor(tl_tensor* tensor, const Body& body) {
+  if (tensor == nullptr) return report(nullptr, TL_ERROR_ARGUMENT, "a tensor is null");
+  return guard(tensor->host, [&] { body(Tensor::share(tensor)); });
+}
+
+template <class Primitive, class... Handles>
+tl_status run_primitive(const char* name, Primitive primitive, tl_tensor* target, Handles... handles) {
+  return with_tensor(target, [&](const Tensor& written) {
+    const std::array sources{Tensor::share(not_null(handles, "a source"))...};
+    std::apply([&](const auto&... source) { primitive(written, source...); }, sources);
+    record_barrier(name, no_derivative, sources, {&written, 1});
+  });
+}
+
+tl_status allocate_for_plugin(const tl_host* host, tl_device device, tl_dtype dtype, std::int32_t ndim,
+                              const std::int64_t* shape, tl_tensor** result) {
+  return guard(host, [&] {
+    if (device.type != TL_DEVICE_CPU) fail(ErrorKind::device, "there is no device of type ", device.type);
+    tl_tensor*& slot = *not_null(result, "the result");
+    slot = allocate(Runtime::of(host), checked_dims(shape, ndim), static_cast<DType>(dtype)).release();
+  });
+}
+
+tl_status view_for_plugin(tl_tensor* base, std::int32_t ndim, const std::int64_t* shape,
+                          const std::int64_t* strides, std::int64_t offset, tl_tensor** result) {
+  return with_tensor(base, [&](const Tensor& source) {
+    tl_tensor*& slot = *not_null(result, "the result");
+    Tensor view = make_view(source, checked_dims(shape, ndim), checked_dims(strides, ndim), offset);
+    record_barrier("view", no_derivative, {&source, 1}, {&view, 1});
+    slot = view.release();
+  });
+}
+
+tl_status contiguous_for_plugin(tl_tensor* tensor, tl_tensor** result) {
+  return with_tensor(tensor, [&](const Tensor& source) {
+    tl_tensor*& slot = *not_null(result, "the result");
+    slot = contiguous(source).release();
+  });
+}
+
+tl_status parallel_for_plugin(const tl_host* host, std::int64_t count, std::int64_t grain,
+                              tl_task_fn task, void* data) {
+  return guard(host, [&] {
+    not_null(task, "the task");
+    const ThreadState caller = this_thread;
+    const auto run = [&](std::int64_t begin, std::int64_t end) {
+      // A kernel's tasks are part of it, on whichever thread they run.
+      const Setting paused(this_thread.paused, caller.paused);
+      const Setting depth(this_thread.depth, caller.depth);
+      call_plugin(task, data, begin, end);
+    };
+    // A tape sees only its own thread, so under one the tasks stay here.
+    if (caller.tape != nullptr && count > 0) return run(0, count);
+    Runtime::of(host).pool.parallel_for(count, std::max<std::int64_t>(grain, 1), run);
+  });
+}
+
+tl_status call_for_plugin(const tl_host* host, const char* name, const tl_value* inputs,
+                          std::int32_t input_count, const tl_named_value* named,
+                          std::int32_t named_count, tl_tensor** outputs, std::int32_t output_count) {
+  return guard(host, [&] {
+    Runtime& runtime = Runtime::of(host);
+    const Op& op = runtime.catalog().find(not_null(name, "the op's name"));
+    if (op.def.output_count != output_count) {
+      fail(ErrorKind::arity, "[", op.description.name, "] has ", op.def.output_count,
+           " outputs, but was called for ", output_count);
+    }
+    not_null(outputs, "the list of outputs");
+    TensorList results = run_forward(runtime, op, checked_list(inputs, input_count, "the list of inputs"),
+                                     checked_list(named, named_count, "the list of attributes"));
+    std::transform(results.begin(), results.end(), outputs, std::mem_fn(&Tensor::release));
+  });
+}
+
+Invocation& forward_pass(tl_call* call, const char* service) {
+  Invocation* running = static_cast<Call*>(call)->running;
+  if (running == nullptr) fail(ErrorKind::plugin, service, " is not for a backward pass");
+  return *running;
+}
+
+tl_status declare_output(tl_call* call, std::int32_t index, tl_dtype dtype, std::int32_t ndim,
+                         const std::int64_t* shape) {
+  return guard(call->host, [&] {
+    forward_pass(call, "declare_output");
+    if (index < 0 || index >= call->output_count) fail(ErrorKind::plugin, "has no output ", index);
+    Tensor output = allocate(Runtime::of(call->host), checked_dims(shape, ndim), static_cast<DType>(dtype));
+    release(std::exchange(call->outputs[index], output.release()));
+  });
+}
+
+tl_status save(tl_call* call, const char* name, const tl_value* value) {
+  return guard(call->host, [&] {
+    forward_pass(call, "save").saved.push_back(
+        {not_null(name, "a saved value's name"), Value::from_abi(*not_null(value, "a saved value"))});
+  });
+}
+
+void log_for_plugin(const tl_host* host, std::int32_t level, const char* message) {
+  const auto known = static_cast<LogLevel>(std::clamp<std::int32_t>(level, TL_LOG_DEBUG, TL_LOG_ERROR));
+  guard(host, [&] { Runtime::of(host).logger.write(known, not_null(message, "the message")); });
+}
+
+}  // namespace
+
+tl_host host_table() {
+  return {
+      .size = sizeof(tl_host),
+      .abi_version = TL_ABI_VERSION,
+      .extension = [](const tl_host*, const char*) -> const void* { return nullptr; },
+      .fail = report,
+      .last_error = [](const tl_host*) { return last_error().c_str(); },
+      .log = log_for_plugin,
+      .retain = retain,
+      .release = release,
+      .allocate = allocate_for_plugin,
+      .view = view_for_plugin,
+      .contiguous = contiguous_for_plugin,
+      .fill =
+          [](tl_tensor* target, const tl_value* number) {
+            return with_tensor(target, [&](const Tensor& t) { fill(t, *not_null(number, "the number")); });
+          },
+      .copy = [](tl_tensor* target, tl_tensor* source) { return run_primitive("copy", copy, target, source); },
+      .add = [](tl_tensor* target, tl_tensor* a, tl_tensor* b) { return run_primitive("add", add, target, a, b); },
+      .sum_to = [](tl_tensor* target, tl_tensor* source) { return run_primitive("sum_to", sum_to, target, source); },
+      .parallel_for = parallel_for_plugin,
+      .stream = [](const tl_host*, tl_device) -> void* { return nullptr; },
+      .call = call_for_plugin,
+      .declare_output = declare_output,
+      .save = save,
+  };
+}
+
+}  // namespace tl::core

@@ -1,0 +1,53 @@
+#include "invocation.hpp"
+
+#include <bit>
+
+#include "runtime.hpp"
+
+namespace tl::core {
+
+std::string Invocation::input_name(std::size_t index) const {
+  if (op == nullptr) return "input " + std::to_string(index);
+  std::string name = op->input(index).name;
+  if (!input_has(index, TL_INPUT_VARIADIC)) return name;
+  return name + "[" + std::to_string(index + 1 - op->inputs.size()) + "]";
+}
+
+DType Invocation::loop_dtype(std::size_t index) const {
+  const tl_dtype_set own = op->input(index).dtypes;
+  return static_cast<DType>(std::countr_zero(own != 0 ? own : kernel->dtypes));
+}
+
+Call::Call(Runtime& runtime, Invocation* forward, const Invocation& invocation)
+    : tl_call{}, running(forward), input_handles(handles(as_span(invocation.inputs))) {
+  for (const Value& value : invocation.attributes) attribute_values.push_back(value.abi());
+  size = sizeof(tl_call);
+  host = &runtime;
+  state = invocation.op->state.get();
+  input_count = static_cast<std::int32_t>(input_handles.size());
+  output_count = invocation.op->def.output_count;
+  inputs = input_handles.data();
+  attributes =
+      attribute_values.empty() ? invocation.op->raw_defaults.data() : attribute_values.data();
+}
+
+Call::Handles Call::handles(std::span<const Tensor> tensors) {
+  Handles list;
+  for (const Tensor& tensor : tensors) list.push_back(tensor.handle());
+  return list;
+}
+
+TensorList Results::take() {
+  TensorList tensors;
+  for (tl_tensor* slot : slots_) tensors.push_back(Tensor::adopt(slot));
+  slots_.clear();
+  return tensors;
+}
+
+void rethrow_naming(const std::string& op, const Error& error) {
+  const std::string label = "[" + op + "] ";
+  const std::string message = error.what();
+  throw Error(error.kind(), message.find(label) == std::string::npos ? label + message : message);
+}
+
+}  // namespace tl::core

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <tl/abi.h>
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "op.hpp"
+#include "storage.hpp"
+#include "tl/tape.hpp"
+
+namespace tl::core {
+
+/// A step on a tape that is not a registered op.
+struct OneOff {
+  std::string name;
+  BackwardFunction backward;
+};
+
+/// One call of an op: first its arguments, then its results, and at last its record on a tape.
+struct Invocation {
+  const Op* op = nullptr;  ///< null for a one-off
+  const tl_kernel_def* kernel = nullptr;
+  std::shared_ptr<const OneOff> one_off;
+  DType dtype = DType::float32;  ///< the one that chose the kernel
+  TensorList inputs;
+  TensorList outputs;
+  std::vector<Value> attributes;  ///< empty if all are the defaults
+  std::vector<NamedValue> saved;
+
+  const std::string& name() const { return op != nullptr ? op->description.name : one_off->name; }
+  std::string input_name(std::size_t index) const;
+  bool input_has(std::size_t index, std::uint32_t flag) const {
+    return op != nullptr && (op->input(index).flags & flag) != 0;
+  }
+  /// The dtype in which an elementwise kernel's loops take an input.
+  DType loop_dtype(std::size_t index) const;
+};
+
+/// Matches arguments to the op's declaration, turns numbers into tensors, and picks the kernel.
+Invocation bind(Runtime& runtime, const Op& op, std::span<const tl_value> operands,
+                std::span<const tl_named_value> named);
+
+/// An invocation as the C ABI shows it. The host's services get back here from the `tl_call`.
+struct Call : tl_call {
+  Call(Runtime& runtime, Invocation* forward, const Invocation& invocation);
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+
+  using Handles = boost::container::small_vector<tl_tensor*, 3>;
+  static Handles handles(std::span<const Tensor> tensors);
+
+  Invocation* running;  ///< null in a backward pass
+  Handles input_handles;
+  boost::container::small_vector<tl_value, 3> attribute_values;
+};
+
+/// Slots in which a plugin stores references, which are released unless they are taken.
+class Results {
+ public:
+  explicit Results(std::size_t count) : slots_(count) {}
+  ~Results() { take(); }
+  Results(const Results&) = delete;
+  Results& operator=(const Results&) = delete;
+
+  tl_tensor** data() { return slots_.data(); }
+  TensorList take();
+
+ private:
+  Call::Handles slots_;
+};
+
+inline std::span<const Tensor> as_span(const TensorList& list) { return {list.data(), list.size()}; }
+
+/// Rethrows the current Error with the op's name in front.
+[[noreturn]] void rethrow_naming(const std::string& op, const Error& error);
+
+}  // namespace tl::core

@@ -1,0 +1,145 @@
+#include "library.hpp"
+
+#include <boost/dll/shared_library.hpp>
+#include <mutex>
+#include <set>
+
+#include "abi_reading.hpp"
+#include "callback.hpp"
+#include "runtime.hpp"
+#include "thread_state.hpp"
+
+namespace tl {
+namespace core {
+namespace {
+
+namespace fs = std::filesystem;
+namespace dll = boost::dll;
+
+struct Contents {
+  PluginDescription description;
+  std::vector<std::unique_ptr<Op>> ops;
+};
+
+/// Code stays mapped until exit, so that nothing which points into it can outlive it.
+void keep_mapped(dll::shared_library library) {
+  static std::mutex mutex;
+  static auto* const libraries = new std::set<dll::shared_library>;
+  const std::lock_guard lock(mutex);
+  libraries->insert(std::move(library));
+}
+
+const tl_plugin_def* open_library(const fs::path& path) try {
+  if (!fs::is_regular_file(path)) fail(ErrorKind::plugin, "its library ", path.string(), " is missing");
+  dll::shared_library library(fs::absolute(path), dll::load_mode::rtld_now);
+  if (!library.has("tl_plugin_entry")) {
+    fail(ErrorKind::plugin, path.string(), " does not export tl_plugin_entry; use TL_PLUGIN");
+  }
+  const auto entry = &library.get<const tl_plugin_def*()>("tl_plugin_entry");
+  keep_mapped(std::move(library));
+  return entry();
+} catch (const std::system_error& error) {
+  fail(ErrorKind::plugin, "cannot load ", path.string(), ": ", error.what());
+}
+
+void check_abi(std::int64_t version) {
+  if (version == TL_ABI_VERSION) return;
+  fail(ErrorKind::plugin, "it needs ABI version ", version, ", and this host has version ",
+       TL_ABI_VERSION, version > TL_ABI_VERSION ? "; upgrade tl" : "");
+}
+
+Contents read_library(const fs::path& path) {
+  const tl_plugin_def def = read_struct(open_library(path), "the result of tl_plugin_entry");
+  check_abi(def.abi_version);
+  Contents contents;
+  contents.description = {
+      .name = read_name(def.name, "the plugin's name"),
+      .version = read_text(def.version, "the plugin's version"),
+      .abi = def.abi_version,
+      .library = path.stem().string(),
+      .requirements = read_list(def.requirements, def.requirement_count, "a requirement", read_text),
+      .dependencies = read_list(def.dependencies, def.dependency_count, "a dependency", read_name)};
+  contents.ops = read_list(def.ops, def.op_count, "an op", [&](const tl_op_def* op, const char*) {
+    return std::make_unique<Op>(op, def.name);
+  });
+  std::set<std::string> names;
+  for (const auto& op : contents.ops) {
+    if (!names.insert(op->description.name).second) {
+      fail(ErrorKind::plugin, "it defines op '", op->description.name, "' twice");
+    }
+    contents.description.ops.push_back(op->description);
+  }
+  return contents;
+}
+
+fs::path best_library(const InstalledPlugin& plugin, InstructionSet widest) {
+  const auto& built = plugin.description.instruction_sets;
+#ifdef __x86_64__
+  if (!built.empty() && !__builtin_cpu_supports("sse4.2")) {
+    fail(ErrorKind::plugin, "its vector code needs a processor with SSE4.2");
+  }
+#endif
+  std::string variant;
+  for (const InstructionSet set : {InstructionSet::avx2, InstructionSet::avx512}) {
+    if (set <= widest && std::find(built.begin(), built.end(), to_string(set)) != built.end()) {
+      variant = "." + std::string(to_string(set));
+    }
+  }
+  return plugin.manifest.parent_path() /
+         (plugin.description.library + variant + dll::shared_library::suffix().string());
+}
+
+std::string first_difference(const PluginDescription& listed, const PluginDescription& actual) {
+  if (listed.name != actual.name || listed.version != actual.version) {
+    return "the library is " + actual.name + " " + actual.version;
+  }
+  if (listed.requirements != actual.requirements || listed.dependencies != actual.dependencies) {
+    return "what they require or call differs";
+  }
+  const auto [left, right] =
+      std::mismatch(listed.ops.begin(), listed.ops.end(), actual.ops.begin(), actual.ops.end());
+  if (left != listed.ops.end()) return "they differ at op '" + left->name + "'";
+  return right != actual.ops.end() ? "the manifest lacks op '" + right->name + "'" : "";
+}
+
+void create_state(const Runtime& runtime, Op& op, const fs::path& folder) try {
+  if (op.def.create == nullptr) return;
+  const InsideKernel inside;
+  void* state = nullptr;
+  call_plugin(op.def.create, static_cast<const tl_host*>(&runtime), folder.string().c_str(), &state);
+  op.state.reset(state, [destroy = op.def.destroy](void* made) {
+    if (destroy != nullptr) destroy(made);
+  });
+} catch (const Error& error) {
+  fail(ErrorKind::plugin, "op '", op.description.name, "' failed to start: ", error.what());
+}
+
+}  // namespace
+
+std::vector<std::unique_ptr<Op>> load_ops(const Runtime& runtime, const InstalledPlugin& plugin,
+                                          InstructionSet widest) {
+  check_abi(plugin.description.abi);
+  for (const std::string& extension : plugin.description.requirements) {
+    if (runtime.extension(&runtime, extension.c_str()) == nullptr) {
+      fail(ErrorKind::plugin, "it requires '", extension, "', which this host lacks; upgrade tl");
+    }
+  }
+  const fs::path path = best_library(plugin, widest);
+  Contents contents = read_library(path);
+  if (const auto difference = first_difference(plugin.description, contents.description);
+      !difference.empty()) {
+    fail(ErrorKind::plugin, "the manifest does not match ", path.filename().string(), ": ",
+         difference, "; rebuild the plugin, or reinstall both files");
+  }
+  for (const auto& op : contents.ops) create_state(runtime, *op, plugin.manifest.parent_path());
+  runtime.logger.write(LogLevel::info, "loaded " + path.string());
+  return std::move(contents.ops);
+}
+
+}  // namespace core
+
+PluginDescription describe_library(const std::filesystem::path& library) {
+  return core::read_library(library).description;
+}
+
+}  // namespace tl

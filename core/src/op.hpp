@@ -1,0 +1,44 @@
+#pragma once
+
+#include <tl/abi.h>
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "tl/description.hpp"
+#include "tl/value.hpp"
+
+namespace tl::core {
+
+/// An op's definition, checked and ready to call.
+struct Op {
+  Op(const tl_op_def* source, std::string plugin);
+  Op(const Op&) = delete;
+  Op& operator=(const Op&) = delete;
+
+  /// The declaration behind an input of a call; the last one stands for all the variadic inputs.
+  const tl_input_def& input(std::size_t index) const {
+    return inputs[std::min(index, inputs.size() - 1)];
+  }
+  bool is_composed() const { return def.form == TL_FORM_VIEW || def.form == TL_FORM_COMPOSITE; }
+
+  tl_op_def def;
+  std::vector<tl_input_def> inputs;
+  std::vector<tl_attribute_def> attributes;
+  std::vector<tl_kernel_def> kernels;
+  std::vector<Value> defaults;
+  std::vector<tl_value> raw_defaults;
+  bool stops_gradients = false;  ///< at every input
+  DTypes dtypes;  ///< what it takes on the CPU
+  std::array<const tl_kernel_def*, dtype_count> cpu_kernels{};
+  OpDescription description;
+
+  std::shared_ptr<const void> definition;  ///< for an in-process op, what `def` points into
+  std::shared_ptr<void> state;
+};
+
+/// A value as an attribute of the given type: 2 serves as 2.0, and as [2].
+Value coerce_attribute(const tl_attribute_def& attribute, const tl_value& value);
+
+}  // namespace tl::core

@@ -1,0 +1,118 @@
+#include "primitives.hpp"
+
+#include <array>
+#include <functional>
+
+#include "conversion.hpp"
+#include "elementwise.hpp"
+#include "runtime.hpp"
+#include "storage.hpp"
+#include "tl/reduction.hpp"
+#include "walk.hpp"
+
+namespace tl::core {
+namespace {
+
+void require_broadcast(const char* primitive, Dims from, Dims to) {
+  if (!broadcasts_to(from, to)) {
+    fail(ErrorKind::shape, primitive, ": shape ", from, " does not broadcast to ", to);
+  }
+}
+
+void require_contiguous(const char* primitive, const Tensor& target) {
+  if (!target.is_contiguous()) fail(ErrorKind::argument, primitive, ": the target has strides");
+}
+
+template <class T>
+tl_status add_loop(const tl_loop* loop) {
+  const auto* a = static_cast<const T*>(loop->inputs[0]);
+  std::transform(a, a + loop->count, static_cast<const T*>(loop->inputs[1]),
+                 static_cast<T*>(loop->outputs[0]), std::plus<T>());
+  return TL_OK;
+}
+
+}  // namespace
+
+void fill(const Tensor& target, const tl_value& number) {
+  const MutableTensor element = allocate(Runtime::of(target.host()), {}, target.dtype());
+  store_number(number, target.dtype(), Fit::required, element.mutable_bytes());
+  copy(target, element);
+}
+
+void copy(const Tensor& target, const Tensor& source) {
+  require_broadcast("copy", source.shape(), target.shape());
+  if (target.numel() == 0) return;
+  const Walk from(source, target.shape());
+  const Walk to(target, target.shape());
+  const Converter convert = find_converter(source.dtype(), target.dtype());
+
+  const auto copy_range = [&](std::int64_t begin, std::int64_t end) {
+    if (convert == nullptr && to.is_dense()) {
+      return from.gather(begin, end - begin, to.adjacent(begin, end - begin));
+    }
+    constexpr std::int64_t tile = 512;
+    alignas(64) std::array<std::array<std::byte, tile * size_of(DType::complex128)>, 2> scratch;
+    for (; begin < end; begin += tile) {
+      const std::int64_t count = std::min(tile, end - begin);
+      const void* elements = from.read(begin, count, scratch[0].data());
+      if (convert == nullptr) {
+        to.scatter(begin, count, elements);
+      } else if (void* in_place = to.adjacent(begin, count)) {
+        convert(elements, in_place, count);
+      } else {
+        convert(elements, scratch[1].data(), count);
+        to.scatter(begin, count, scratch[1].data());
+      }
+    }
+  };
+  Runtime::of(target.host()).pool.parallel_for(target.numel(), parallel_grain, copy_range);
+}
+
+Tensor converted(const Tensor& source, DType dtype) {
+  Tensor result = allocate(Runtime::of(source.host()), source.shape(), dtype);
+  copy(result, source);
+  return result;
+}
+
+void add(const Tensor& target, const Tensor& a, const Tensor& b) {
+  require_contiguous("add", target);
+  for (const Tensor* term : {&a, &b}) {
+    require_broadcast("add", term->shape(), target.shape());
+    if (term->dtype() != target.dtype()) fail(ErrorKind::dtype, "add: the dtypes differ");
+  }
+  const DType dtype = compute_dtype(target.dtype());
+  tl_loop_fn loop = nullptr;
+  visit<DType::float32 | DType::float64 | dtypes::complexes>(dtype,
+                                                             [&]<class T> { loop = add_loop<T>; });
+  run_loop(Runtime::of(target.host()), {.function = loop}, target.shape(),
+           {{&a, dtype}, {&b, dtype}}, {{&target, dtype}});
+}
+
+void sum_to(const Tensor& target, const Tensor& source) {
+  require_contiguous("sum_to", target);
+  require_broadcast("sum_to", target.shape(), source.shape());
+  if (source.numel() == 0) return fill(target, Scalar(0).abi());
+  if (source.numel() == target.numel()) {
+    const Tensor shaped_like_source = hollow(source);
+    return copy(make_view(target, source.shape(), shaped_like_source.strides(), 0), source);
+  }
+  if (source.dtype() != target.dtype()) {
+    const Tensor sums = allocate(Runtime::of(target.host()), target.shape(), source.dtype());
+    sum_to(sums, source);
+    return copy(target, sums);
+  }
+
+  std::vector<bool> reduced(source.shape().size(), true);
+  std::transform(target.shape().rbegin(), target.shape().rend(), reduced.rbegin(),
+                 [](std::int64_t extent) { return extent == 1; });
+  const Tensor dense = contiguous(source);
+  visit<dtypes::inexact>(source.dtype(), [&]<class T> {
+    using A = Accumulator<T>;
+    reduce_axes(
+        source.host(), dense.data<T>(), source.shape(), reduced,
+        MutableTensor(target).mutable_span<T>().data(), [](T x) { return convert_element<A>(x); },
+        std::plus<A>(), [](A sum) { return convert_element<T>(sum); });
+  });
+}
+
+}  // namespace tl::core

@@ -1,0 +1,144 @@
+#include "recording.hpp"
+
+#include <map>
+#include <mutex>
+
+#include "thread_state.hpp"
+
+namespace tl {
+namespace core {
+
+constinit thread_local ThreadState this_thread;
+
+namespace {
+
+struct OpenTapes {
+  std::mutex mutex;
+  std::uint64_t last_serial = 0;
+  std::map<std::uint64_t, const ThreadState*> threads;
+};
+
+OpenTapes& open_tapes() {
+  static OpenTapes tapes;
+  return tapes;
+}
+
+void keep_for_backward(Tensor& tensor, bool read) {
+  if (tensor.defined()) tensor = read ? snapshot(tensor) : hollow(tensor);
+}
+
+void append(Invocation&& call) {
+  for (TapeData* tape = this_thread.tape->outer; tape != nullptr; tape = tape->outer) {
+    tape->records.push_back(call);
+  }
+  this_thread.tape->records.push_back(std::move(call));
+}
+
+}  // namespace
+
+void record_invocation(Invocation&& call) {
+  const bool reads_outputs = call.op && (call.op->def.flags & TL_OP_GRADIENT_READS_OUTPUTS) != 0;
+  bool has_gradient = false;
+  for (Tensor& output : call.outputs) {
+    if (dtypes::inexact.contains(output.dtype()) && !(call.op && call.op->stops_gradients)) {
+      has_gradient = true;
+      tape_stamp(output).store(this_thread.tape->outermost_serial, std::memory_order_relaxed);
+    }
+    keep_for_backward(output, reads_outputs);
+  }
+  for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+    keep_for_backward(call.inputs[i], has_gradient && !call.input_has(i, TL_INPUT_GRADIENT_IGNORES_DATA));
+  }
+  for (NamedValue& saved : call.saved) {
+    if (saved.value.type() == ValueType::tensor) saved.value = snapshot(saved.value.as<Tensor>());
+  }
+  append(std::move(call));
+}
+
+void record_barrier(const char* name, const char* reason, std::span<const Tensor> inputs,
+                    std::span<const Tensor> outputs) {
+  if (this_thread.tape == nullptr || outputs.empty()) return;
+  Invocation call;
+  call.one_off = std::make_shared<OneOff>(OneOff{name, [reason](const Tensor&, const Tensors&) -> Tensors {
+    fail(ErrorKind::gradient, reason);
+  }});
+  for (const Tensor& input : inputs) keep_for_backward(call.inputs.emplace_back(input), false);
+  for (const Tensor& output : outputs) keep_for_backward(call.outputs.emplace_back(output), false);
+  append(std::move(call));
+}
+
+void check_inputs_are_local(const Invocation& call) {
+  if (this_thread.paused) return;
+  const std::uint64_t own = this_thread.tape != nullptr ? this_thread.tape->outermost_serial : 0;
+  for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+    if (!call.inputs[i].defined()) continue;
+    auto& stamp = tape_stamp(call.inputs[i]);
+    const std::uint64_t serial = stamp.load(std::memory_order_relaxed);
+    if (serial == 0 || serial == own || call.input_has(i, TL_INPUT_STOPS_GRADIENT)) continue;
+
+    const std::lock_guard lock(open_tapes().mutex);
+    const auto open = open_tapes().threads.find(serial);
+    if (open == open_tapes().threads.end()) {
+      stamp.store(0, std::memory_order_relaxed);
+    } else if (open->second != &this_thread) {
+      fail(ErrorKind::gradient, call.input_name(i), " was recorded by a tape that is still open on ",
+           "another thread, and would miss this op; run it there, or under no_grad");
+    }
+  }
+}
+
+}  // namespace core
+
+using core::this_thread;
+
+Tape::Recording::Recording(Tape& tape) : data_(tape.data_), was_paused_(this_thread.paused) {
+  core::OpenTapes& open = core::open_tapes();
+  const std::lock_guard lock(open.mutex);
+  if (data_->serial != 0) fail(ErrorKind::gradient, "this tape is already recording");
+  open.threads.emplace(++open.last_serial, &this_thread);
+  data_->serial = open.last_serial;
+  data_->outer = std::exchange(this_thread.tape, data_.get());
+  data_->outermost_serial = data_->outer != nullptr ? data_->outer->outermost_serial : data_->serial;
+  this_thread.paused = false;
+}
+
+Tape::Recording::~Recording() {
+  this_thread.tape = data_->outer;
+  this_thread.paused = was_paused_;
+  const std::lock_guard lock(core::open_tapes().mutex);
+  core::open_tapes().threads.erase(std::exchange(data_->serial, 0));
+}
+
+NoGrad::NoGrad()
+    : hidden_(std::exchange(this_thread.tape, nullptr)),
+      was_paused_(std::exchange(this_thread.paused, true)) {}
+
+NoGrad::~NoGrad() {
+  this_thread.tape = hidden_;
+  this_thread.paused = was_paused_;
+}
+
+Tensor record(std::string name, const Tensors& inputs, const Tensor& output,
+              BackwardFunction backward) {
+  if (!backward) fail(ErrorKind::argument, "[", name, "] needs a backward function");
+  for (const Tensor& input : inputs) {
+    if (input.host() != output.host()) {
+      fail(ErrorKind::argument, "[", name, "] its inputs and output are of different registries");
+    }
+  }
+  Tensor result = core::alias(output);
+  core::Invocation call;
+  call.one_off = std::make_shared<core::OneOff>(core::OneOff{std::move(name), std::move(backward)});
+  call.inputs.assign(inputs.begin(), inputs.end());
+  call.outputs.push_back(result);
+  core::check_inputs_are_local(call);
+  if (this_thread.tape != nullptr) core::record_invocation(std::move(call));
+  return result;
+}
+
+Tensor identity(const Tensor& x) {
+  return record("identity", {core::hollow(x)}, x,
+                [](const Tensor& upstream, const Tensors&) { return Tensors{upstream}; });
+}
+
+}  // namespace tl

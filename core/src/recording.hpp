@@ -1,0 +1,30 @@
+#pragma once
+
+// Writing to the tapes that are open on this thread.
+
+#include <cstdint>
+#include <deque>
+#include <span>
+
+#include "invocation.hpp"
+
+namespace tl::core {
+
+struct TapeData {
+  std::deque<Invocation> records;
+  TapeData* outer = nullptr;  ///< while it is open
+  std::uint64_t serial = 0;   ///< nonzero while it is open
+  std::uint64_t outermost_serial = 0;
+};
+
+/// Records a finished call, keeping only the elements that its gradient reads.
+void record_invocation(Invocation&& call);
+
+/// Records a step that has no derivative, so that a gradient through it fails rather than is zero.
+void record_barrier(const char* name, const char* reason, std::span<const Tensor> inputs,
+                    std::span<const Tensor> outputs);
+
+/// Refuses inputs that a tape open on another thread recorded: it would miss this call.
+void check_inputs_are_local(const Invocation& call);
+
+}  // namespace tl::core

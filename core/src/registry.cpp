@@ -1,0 +1,77 @@
+#include "tl/registry.hpp"
+
+#include "catalog.hpp"
+#include "dispatch.hpp"
+#include "runtime.hpp"
+
+namespace tl {
+
+Registry::Registry(const RegistryOptions& options) : runtime_(new core::Runtime(options)) {
+  intrusive_ptr_add_ref(runtime_.get());
+}
+
+void Registry::Close::operator()(core::Runtime* runtime) const {
+  runtime->close();
+  intrusive_ptr_release(runtime);
+}
+
+core::Runtime& Registry::runtime() const {
+  if (!runtime_) fail(ErrorKind::argument, "the registry has been moved from");
+  return *runtime_;
+}
+
+void Registry::load_plugins(const std::filesystem::path& folder) { runtime().catalog().scan(folder); }
+
+void Registry::install(std::unique_ptr<OpDefinition> definition, std::shared_ptr<void> state,
+                       bool replacing) {
+  auto op = std::make_unique<core::Op>(&definition->abi(), "");
+  op->definition = std::move(definition);
+  op->state = std::move(state);
+  runtime().catalog().add(std::move(op), replacing);
+}
+
+const OpDescription& Registry::get(std::string_view op) const { return runtime().catalog().describe(op); }
+bool Registry::contains(std::string_view op) const { return runtime().catalog().contains(op); }
+std::vector<std::string> Registry::list_ops() const { return runtime().catalog().full_names(); }
+std::vector<InstalledPlugin> Registry::plugins() const { return runtime().catalog().plugins(); }
+std::vector<std::string> Registry::problems() const { return runtime().catalog().problems(); }
+
+Tensor Registry::call(std::string_view op, const Operands& inputs, const Attributes& attributes) const {
+  const core::Op& found = runtime().catalog().find(op);
+  if (found.def.output_count != 1) {
+    fail(ErrorKind::arity, "[", op, "] has ", found.def.output_count, " outputs; use call_all");
+  }
+  return std::move(core::run_forward(runtime(), found, inputs.abi(), detail::to_abi(attributes))[0]);
+}
+
+Tensors Registry::call_all(std::string_view op, const Operands& inputs,
+                           const Attributes& attributes) const {
+  const core::TensorList outputs = core::run_forward(runtime(), runtime().catalog().find(op),
+                                                     inputs.abi(), detail::to_abi(attributes));
+  return {outputs.begin(), outputs.end()};
+}
+
+Tensor Registry::full(Dims shape, Scalar number, DType dtype) const {
+  MutableTensor result = uninitialized(shape, dtype);
+  result.fill(number);
+  return result;
+}
+
+MutableTensor Registry::for_values(std::size_t count, Dims shape, DType dtype) const {
+  if (std::cmp_not_equal(core::checked_bytes(shape, dtype) / size_of(dtype), count)) {
+    fail(ErrorKind::shape, "cannot make shape ", shape, " from ", count, " values");
+  }
+  return uninitialized(shape, dtype);
+}
+
+Tensor Registry::wrap(const void* first, DType dtype, Dims shape, Dims strides,
+                      std::shared_ptr<const void> owner) const {
+  return core::wrap(runtime(), first, dtype, shape, strides, std::move(owner));
+}
+
+int Registry::threads() const { return runtime().pool.threads(); }
+InstructionSet Registry::instruction_set() const { return runtime().catalog().instruction_set(); }
+std::size_t Registry::cached_bytes() const { return runtime().allocator.cached_bytes(); }
+const tl_host* Registry::host() const { return &runtime(); }
+
+}  // namespace tl

@@ -1,0 +1,197 @@
+#include "storage.hpp"
+
+#include <algorithm>
+#include <array>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <new>
+
+#include "primitives.hpp"
+#include "runtime.hpp"
+
+namespace tl::core {
+namespace {
+
+/// One allocation holds this, then the shape and strides, then the elements if they are few.
+struct alignas(16) Block : tl_tensor {
+  std::atomic<std::int64_t> references = 1;
+  std::atomic<std::uint64_t> stamp = 0;
+  boost::intrusive_ptr<Runtime> runtime;
+  Tensor base;  // a view's owner, never itself a view, so that freeing does not recurse
+  Buffer buffer;
+  std::shared_ptr<const void> owner;
+  bool foreign = false;
+
+  std::int64_t* shape() { return reinterpret_cast<std::int64_t*>(this + 1); }
+  std::int64_t* strides() { return shape() + view.ndim; }
+};
+
+constexpr std::int64_t largest_inline = 512;
+/// Far beyond any memory, and small enough that sums and roundings of sizes cannot overflow.
+constexpr std::int64_t largest_size = std::int64_t{1} << 60;
+
+Block& block(const Tensor& tensor) { return *static_cast<Block*>(tensor.handle()); }
+
+std::uint64_t next_id() {
+  static std::atomic<std::uint64_t> last = 0;
+  return last.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
+/// DLPack's DLDataTypeCode.
+std::uint8_t element_code(DType dtype) {
+  constexpr std::array<std::uint8_t, dtype_count> codes{6, 0, 0, 0, 0, 1, 1, 1, 1, 2, 4, 2, 2, 5, 5};
+  return codes[static_cast<std::size_t>(dtype)];
+}
+
+/// Row-major, and with no elements yet.
+Tensor make_block(Runtime& runtime, Dims shape, DType dtype, std::uint64_t id,
+                  std::int64_t inline_bytes = 0) {
+  auto* made = new (operator new(sizeof(Block) + 2 * shape.size_bytes() + inline_bytes)) Block;
+  made->runtime = &runtime;
+  static_cast<tl_tensor&>(*made) = {
+      .size = sizeof(tl_tensor),
+      .dtype = static_cast<tl_dtype>(dtype),
+      .view = {.device = cpu,
+               .ndim = shape.rank(),
+               .element = {element_code(dtype), static_cast<std::uint8_t>(8 * size_of(dtype)), 1},
+               .shape = made->shape(),
+               .strides = made->shape() + shape.size()},
+      .host = &runtime,
+      .id = id};
+  std::int64_t stride = 1;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    made->shape()[axis] = shape[axis];
+    made->strides()[axis] = stride;
+    stride *= std::max<std::int64_t>(shape[axis], 1);
+  }
+  return Tensor::adopt(made);
+}
+
+/// The bytes that a strided tensor touches, counted from its first element.
+struct Reach {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+};
+
+Reach reach_of(Dims shape, Dims strides, DType dtype) {
+  if (shape.size() != strides.size()) {
+    fail(ErrorKind::rank, "shape ", shape, " and strides ", strides, " differ in length");
+  }
+  const std::int64_t size = size_of(dtype);
+  const bool empty = checked_bytes(shape, dtype) == 0;
+  Reach reach{0, size};
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const std::int64_t limit = largest_size / size / std::max<std::int64_t>(shape[axis], 1);
+    if (strides[axis] > limit || strides[axis] < -limit || reach.end - reach.begin > largest_size) {
+      fail(ErrorKind::shape, "strides ", strides, " are too large for shape ", shape);
+    }
+    (strides[axis] < 0 ? reach.begin : reach.end) += (shape[axis] - 1) * strides[axis] * size;
+  }
+  return empty ? Reach{} : reach;
+}
+
+}  // namespace
+
+std::int64_t checked_bytes(Dims shape, DType dtype) {
+  if (static_cast<std::size_t>(dtype) >= dtype_count) {
+    fail(ErrorKind::dtype, static_cast<tl_dtype>(dtype), " is not a dtype");
+  }
+  if (shape.size() > TL_MAX_RANK) {
+    fail(ErrorKind::rank, "rank ", shape.size(), " is above the limit of ", TL_MAX_RANK);
+  }
+  std::int64_t bytes = size_of(dtype);
+  bool empty = false;
+  for (const std::int64_t extent : shape) {
+    if (extent < 0) fail(ErrorKind::shape, "shape ", shape, " has a negative extent");
+    empty = empty || extent == 0;
+    if (extent != 0 && (__builtin_mul_overflow(bytes, extent, &bytes) || bytes > largest_size)) {
+      fail(ErrorKind::shape, "shape ", shape, " is too large: its size overflows");
+    }
+  }
+  return empty ? 0 : bytes;
+}
+
+MutableTensor allocate(Runtime& runtime, Dims shape, DType dtype) {
+  const std::int64_t bytes = checked_bytes(shape, dtype);
+  const bool few = bytes <= largest_inline;
+  MutableTensor tensor(make_block(runtime, shape, dtype, next_id(), few ? bytes : 0));
+  Block& made = block(tensor);
+  if (!few) made.buffer = runtime.allocator.allocate(static_cast<std::size_t>(bytes));
+  made.view.data = few ? made.strides() + shape.size() : made.buffer.data;
+  made.view.storage_bytes = static_cast<std::uint64_t>(bytes);
+  return tensor;
+}
+
+Tensor wrap(Runtime& runtime, const void* first, DType dtype, Dims shape, Dims strides,
+            std::shared_ptr<const void> owner) {
+  if (checked_bytes(shape, dtype) == 0) return allocate(runtime, shape, dtype);
+  const auto alignment = size_of(dtype) / (dtypes::complexes.contains(dtype) ? 2 : 1);
+  if (first == nullptr || reinterpret_cast<std::uintptr_t>(first) % alignment != 0) {
+    fail(ErrorKind::argument, "cannot wrap a pointer that is null, or not aligned for ", dtype);
+  }
+  Tensor tensor = make_block(runtime, shape, dtype, next_id());
+  Block& made = block(tensor);
+  const Reach reach = reach_of(shape, strides.empty() ? tensor.strides() : strides, dtype);
+  std::copy(strides.begin(), strides.end(), made.strides());
+  made.view.data = const_cast<char*>(static_cast<const char*>(first)) + reach.begin;
+  made.view.byte_offset = static_cast<std::uint64_t>(-reach.begin);
+  made.view.storage_bytes = static_cast<std::uint64_t>(reach.end - reach.begin);
+  made.owner = std::move(owner);
+  made.foreign = true;
+  return tensor;
+}
+
+Tensor make_view(const Tensor& base, Dims shape, Dims strides, std::int64_t offset) {
+  const Reach reach = reach_of(shape, strides, base.dtype());
+  const Block& source = block(base);
+  const auto storage = static_cast<std::int64_t>(source.view.storage_bytes);
+  auto start = static_cast<std::int64_t>(source.view.byte_offset);
+  if (reach.end != 0) {
+    start += std::clamp(offset, -storage - 1, storage) * size_of(base.dtype());
+    if (source.view.data != nullptr && (start + reach.begin < 0 || start + reach.end > storage)) {
+      fail(ErrorKind::shape, "a view of shape ", shape, ", strides ", strides, " and offset ",
+           offset, " leaves its storage of ", storage, " bytes");
+    }
+  }
+  Tensor tensor = make_block(*source.runtime, shape, base.dtype(), next_id());
+  Block& made = block(tensor);
+  std::copy(strides.begin(), strides.end(), made.strides());
+  made.view.data = source.view.data;
+  made.view.byte_offset = static_cast<std::uint64_t>(start);
+  made.view.storage_bytes = source.view.storage_bytes;
+  made.base = source.base.defined() ? source.base : base;
+  made.foreign = source.foreign;
+  return tensor;
+}
+
+Tensor alias(const Tensor& tensor) { return make_view(tensor, tensor.shape(), tensor.strides(), 0); }
+
+Tensor hollow(const Tensor& tensor) {
+  return make_block(*block(tensor).runtime, tensor.shape(), tensor.dtype(), tensor.id());
+}
+
+Tensor duplicate(const Tensor& tensor) {
+  Tensor result = converted(tensor, tensor.dtype());
+  block(result).id = tensor.id();
+  block(result).stamp = block(tensor).stamp.load();
+  return result;
+}
+
+Tensor snapshot(const Tensor& tensor) { return block(tensor).foreign ? duplicate(tensor) : tensor; }
+
+void retain(tl_tensor* tensor) {
+  static_cast<Block*>(tensor)->references.fetch_add(1, std::memory_order_relaxed);
+}
+
+void release(tl_tensor* tensor) {
+  auto* dying = static_cast<Block*>(tensor);
+  if (dying == nullptr || dying->references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  if (dying->buffer.data != nullptr) dying->runtime->allocator.release(dying->buffer);
+  dying->~Block();
+  operator delete(dying);
+}
+
+bool is_shared(const Tensor& tensor) { return block(tensor).references > 1; }
+
+std::atomic<std::uint64_t>& tape_stamp(const Tensor& tensor) { return block(tensor).stamp; }
+
+}  // namespace tl::core

@@ -1,0 +1,50 @@
+#pragma once
+
+// Making and freeing tensors.
+
+#include <atomic>
+#include <boost/container/small_vector.hpp>
+#include <cstdint>
+#include <memory>
+
+#include "tl/tensor.hpp"
+
+namespace tl::core {
+
+class Runtime;
+
+using TensorList = boost::container::small_vector<Tensor, 3>;
+using SmallShape = boost::container::small_vector<std::int64_t, 6>;
+
+inline Dims dims(const SmallShape& shape) { return {shape.data(), shape.size()}; }
+
+/// The bytes of a contiguous tensor. Refuses a shape that no tensor can have.
+std::int64_t checked_bytes(Dims shape, DType dtype);
+
+MutableTensor allocate(Runtime& runtime, Dims shape, DType dtype);
+Tensor wrap(Runtime& runtime, const void* first, DType dtype, Dims shape, Dims strides,
+            std::shared_ptr<const void> owner);
+Tensor make_view(const Tensor& base, Dims shape, Dims strides, std::int64_t offset);
+
+/// The same elements under a new id, which tapes take for another value.
+Tensor alias(const Tensor& tensor);
+/// The same id, shape and dtype, without keeping the elements alive.
+Tensor hollow(const Tensor& tensor);
+/// A contiguous copy under the same id.
+Tensor duplicate(const Tensor& tensor);
+
+inline Tensor contiguous(const Tensor& tensor) {
+  return tensor.is_contiguous() ? tensor : duplicate(tensor);
+}
+
+/// The tensor, or a copy if its memory is the caller's and so may change later.
+Tensor snapshot(const Tensor& tensor);
+
+void retain(tl_tensor* tensor);
+void release(tl_tensor* tensor);
+bool is_shared(const Tensor& tensor);
+
+/// The serial number of the outermost tape that recorded this tensor's making, or 0.
+std::atomic<std::uint64_t>& tape_stamp(const Tensor& tensor);
+
+}  // namespace tl::core

@@ -1,0 +1,192 @@
+#include "tl/tape.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "dispatch.hpp"
+#include "primitives.hpp"
+#include "recording.hpp"
+#include "runtime.hpp"
+#include "thread_state.hpp"
+#include "watch.hpp"
+
+namespace tl {
+namespace core {
+namespace {
+
+bool can_have_gradient(const Tensor& tensor) {
+  return tensor.defined() && dtypes::inexact.contains(tensor.dtype());
+}
+
+/// One backward pass over a tape.
+class Sweep {
+ public:
+  /// Finds the values that depend on the sources.
+  Sweep(const TapeData& tape, const tl_host* host, const Tensors& sources) {
+    for (const Tensor& source : sources) values_[source.id()].is_source = true;
+    for (const Invocation& call : tape.records) {
+      if (call.outputs[0].host() != host) continue;  // that registry's ops may be gone
+      const Mask wanted = dependent_inputs(call);
+      if (std::find(wanted.begin(), wanted.end(), 1) == wanted.end()) continue;
+      steps_.push_back(&call);
+      for (const Tensor& output : call.outputs) {
+        if (can_have_gradient(output)) values_[output.id()];
+      }
+    }
+  }
+
+  void run(const Tensor& output, const Tensor& upstream) {
+    if (const auto found = values_.find(output.id()); found != values_.end()) {
+      found->second.gradient = upstream;
+    }
+    std::for_each(steps_.rbegin(), steps_.rend(), [&](const Invocation* call) { step(*call); });
+  }
+
+  Tensor gradient_of(const Tensor& source) const {
+    const Tensor& gradient = values_.at(source.id()).gradient;
+    return gradient.defined() ? alias(snapshot(contiguous(gradient))) : zeros_like(source);
+  }
+
+ private:
+  using Mask = boost::container::small_vector<std::uint8_t, 8>;
+  struct Dependent {
+    Tensor gradient;
+    bool is_source = false;
+  };
+
+  Mask dependent_inputs(const Invocation& call) const {
+    Mask mask;
+    for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+      mask.push_back(call.inputs[i].defined() && values_.contains(call.inputs[i].id()) &&
+                     !call.input_has(i, TL_INPUT_STOPS_GRADIENT));
+    }
+    return mask;
+  }
+
+  /// Frees each gradient once it is used, unless it was asked for.
+  Tensor take_gradient(const Tensor& output) {
+    if (!can_have_gradient(output)) return {};
+    Dependent& value = values_.at(output.id());
+    return value.is_source ? value.gradient : std::move(value.gradient);
+  }
+
+  void step(const Invocation& call) {
+    TensorList upstream;
+    for (const Tensor& output : call.outputs) upstream.push_back(take_gradient(output));
+    if (std::none_of(upstream.begin(), upstream.end(), std::mem_fn(&Tensor::defined))) return;
+    for (std::size_t i = 0; i < upstream.size(); ++i) {
+      if (upstream[i].defined() || !can_have_gradient(call.outputs[i])) continue;
+      upstream[i] = zeros_like(call.outputs[i]);
+    }
+    const Mask wanted = dependent_inputs(call);
+    const TensorList gradients = run_backward(call, upstream, {wanted.data(), wanted.size()});
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      if (wanted[i] != 0) accumulate(call, i, gradients[i]);
+    }
+  }
+
+  void accumulate(const Invocation& call, std::size_t input, const Tensor& gradient) {
+    Tensor& total = values_.at(call.inputs[input].id()).gradient;
+    if (!total.defined()) {
+      total = gradient;
+      return;
+    }
+    const Tensor sum = empty_like(gradient);
+    add(sum, total, gradient);
+    if (checks_finite()) check_accumulation_finite(call, input, sum, total, gradient);
+    total = sum;
+  }
+
+  std::unordered_map<std::uint64_t, Dependent> values_;
+  std::vector<const Invocation*> steps_;
+};
+
+void check_request(const TapeData& tape, const Tensor& output, const Tensors& sources,
+                   const Tensor& upstream) {
+  Runtime::of(output.host()).require_open();
+  for (const Tensor& source : sources) {
+    if (source.host() != output.host()) {
+      fail(ErrorKind::argument, "[gradient] a source belongs to another registry than the output");
+    }
+    if (!can_have_gradient(source)) {
+      fail(ErrorKind::gradient, "[gradient] a source is ", source.dtype(),
+           "; only float and complex tensors have gradients");
+    }
+  }
+  if (!can_have_gradient(output)) {
+    fail(ErrorKind::gradient, "[gradient] the output is ", output.dtype(),
+         "; only a float or complex one can be differentiated");
+  }
+  if (upstream.defined() && upstream.host() != output.host()) {
+    fail(ErrorKind::argument, "[gradient] the upstream gradient belongs to another registry");
+  }
+  if (upstream.defined() && (upstream.shape() != output.shape() || upstream.dtype() != output.dtype())) {
+    fail(upstream.dtype() != output.dtype() ? ErrorKind::dtype : ErrorKind::shape,
+         "[gradient] the upstream gradient is ", upstream.dtype(), " ", upstream.shape(),
+         ", but the output is ", output.dtype(), " ", output.shape());
+  }
+
+  const auto is_output = [&](const Tensor& tensor) { return tensor.defined() && tensor.id() == output.id(); };
+  const auto involves_output = [&](const Invocation& call) {
+    return std::any_of(call.outputs.begin(), call.outputs.end(), is_output) ||
+           std::any_of(call.inputs.begin(), call.inputs.end(), is_output);
+  };
+  if (std::none_of(sources.begin(), sources.end(), is_output) &&
+      std::none_of(tape.records.rbegin(), tape.records.rend(), involves_output)) {
+    fail(ErrorKind::gradient, "[gradient] this tape did not record the output: it was computed ",
+         "outside with_tape, under no_grad, or on another thread");
+  }
+}
+
+/// Tells the tapes that are open now that the gradients depend on all that `tape` saw.
+void record_gradients(const TapeData& tape, const Tensor& upstream, const Tensors& gradients) {
+  if (this_thread.tape == nullptr) return;
+  Tensors seen{upstream};
+  for (const Invocation& call : tape.records) {
+    seen.insert(seen.end(), call.inputs.begin(), call.inputs.end());
+    seen.insert(seen.end(), call.outputs.begin(), call.outputs.end());
+  }
+  record_barrier("gradient", "differentiating a gradient is not supported; detach it to use it as a constant",
+                 seen, gradients);
+}
+
+}  // namespace
+}  // namespace core
+
+Tape::Tape() : data_(std::make_shared<core::TapeData>()) {}
+
+Tensors Tape::gradient(const Tensor& output, const Tensors& sources, const Tensor& upstream) const {
+  core::check_request(*data_, output, sources, upstream);
+  Tensors gradients = no_grad([&] {
+    core::Sweep sweep(*data_, output.host(), sources);
+    const auto ones = [&] {
+      const MutableTensor one = empty_like(output, {}, output.dtype());
+      one.fill(1);
+      return one.view(output.shape(), Shape(output.shape().size(), 0));
+    };
+    sweep.run(output, upstream.defined() ? upstream : ones());
+    Tensors results;
+    for (const Tensor& source : sources) results.push_back(sweep.gradient_of(source));
+    return results;
+  });
+  core::record_gradients(*data_, upstream, gradients);
+  return gradients;
+}
+
+std::size_t Tape::operations_count() const { return data_->records.size(); }
+
+std::vector<TapeRecord> Tape::records() const {
+  const auto ids = [](const core::TensorList& tensors) {
+    std::vector<std::uint64_t> list;
+    for (const Tensor& tensor : tensors) list.push_back(tensor.defined() ? tensor.id() : 0);
+    return list;
+  };
+  std::vector<TapeRecord> list;
+  for (const core::Invocation& call : data_->records) {
+    core::Runtime::of(call.outputs[0].host()).require_open();  // the op's name went with it
+    list.push_back({call.name(), ids(call.inputs), ids(call.outputs)});
+  }
+  return list;
+}
+
+}  // namespace tl

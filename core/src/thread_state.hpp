@@ -1,0 +1,46 @@
+#pragma once
+
+#include <utility>
+
+namespace tl {
+class Profiler;
+}
+
+namespace tl::core {
+
+struct TapeData;
+
+/// What surrounds the ops that one thread runs.
+struct ThreadState {
+  TapeData* tape = nullptr;  ///< the innermost that is recording
+  bool paused = false;       ///< under no_grad or inside a kernel
+  bool in_kernel = false;    ///< an op called here is part of another, for the diagnostics
+  int depth = 0;
+  int finite_checks = 0;
+  Profiler* profiler = nullptr;
+};
+
+extern constinit thread_local ThreadState this_thread;
+
+/// Sets a variable until the end of the scope.
+template <class T>
+class Setting {
+ public:
+  Setting(T& variable, T value) : variable_(variable), before_(std::exchange(variable, value)) {}
+  ~Setting() { variable_ = before_; }
+  Setting(const Setting&) = delete;
+  Setting& operator=(const Setting&) = delete;
+
+ private:
+  T& variable_;
+  T before_;
+};
+
+/// Around code that an op runs: what it calls is neither recorded nor watched.
+struct InsideKernel {
+  Setting<TapeData*> tape{this_thread.tape, nullptr};
+  Setting<bool> paused{this_thread.paused, true};
+  Setting<bool> in_kernel{this_thread.in_kernel, true};
+};
+
+}  // namespace tl::core

@@ -1,0 +1,66 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "commands.hpp"
+#include "tl/files.hpp"
+#include "tl/print.hpp"
+
+namespace tl::host {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+void print_json(const Json& json) {
+  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+void describe_file(const Registry& registry, const std::string& path, bool json) {
+  Json arrays = Json::array();
+  for (const auto& [name, tensor] : load_all(registry, path)) {
+    arrays.push_back({{"name", name}, {"dtype", to_string(tensor.dtype())}, {"shape", Shape(tensor.shape())}});
+    if (!json) fmt::print("{:<16} {:<10} {}\n", name, tensor.dtype(), tensor.shape());
+  }
+  if (json) print_json({{"arrays", arrays}});
+}
+
+void row(std::string_view label, const std::string& text) { fmt::print("  {:<11} {}\n", label, text); }
+
+std::string default_of(const auto& parameter) {
+  return parameter.default_value.empty() ? "optional" : "default " + parameter.default_value;
+}
+
+void describe_op(const Registry& registry, const OpDescription& op) {
+  fmt::print("{}\n{}{}\n", op.signature(), op.summary, op.summary.empty() ? "" : "\n");
+  for (const InputDescription& input : op.inputs) {
+    row("input", input.name + (input.dtypes.empty() ? "" : ": " + to_string(input.dtypes)) +
+                     (input.variadic ? ", one or more" : "") + (input.optional ? ", " + default_of(input) : ""));
+  }
+  for (const AttributeDescription& attribute : op.attributes) {
+    row("attribute", fmt::format("{}: {}, {}", attribute.name, attribute.type,
+                                 attribute.required ? "required" : default_of(attribute)));
+  }
+  if (op.outputs != 1) row("outputs", std::to_string(op.outputs));
+  for (const KernelDescription& kernel : op.kernels) {
+    row("device", fmt::format("{}: {}", kernel.device, kernel.dtypes));
+  }
+  row("derivative", op.derivative);
+  row("form", op.form);
+  for (const auto& [plugin, manifest] : registry.plugins()) {
+    if (plugin.name != op.plugin) continue;
+    row("plugin", fmt::format("{} {} ({})", plugin.name, plugin.version, manifest.string()));
+  }
+}
+
+}  // namespace
+
+void describe(const Registry& registry, const std::string& subject, bool json) {
+  if (is_tensor_file(subject) && !registry.contains(subject)) return describe_file(registry, subject, json);
+  const OpDescription& op = registry.get(subject);
+  if (!json) return describe_op(registry, op);
+  Json description = Json::parse(to_json(op));
+  description["plugin"] = op.plugin;
+  print_json(description);
+}
+
+}  // namespace tl::host

@@ -1,0 +1,20 @@
+#include <fmt/format.h>
+
+#include "commands.hpp"
+#include "tl/files.hpp"
+
+namespace tl::host {
+
+void write_manifest(const std::filesystem::path& library,
+                    const std::vector<std::string>& instruction_sets,
+                    const std::optional<std::string>& output) {
+  PluginDescription plugin = describe_library(library);
+  plugin.instruction_sets = instruction_sets;
+  if (output) {
+    save_text(*output, to_json(plugin));
+  } else {
+    fmt::print("{}", to_json(plugin));
+  }
+}
+
+}  // namespace tl::host

@@ -1,0 +1,5 @@
+add_custom_target(tl_standard_plugins)
+foreach(name activations binary reduce unary)
+  tl_add_plugin(${name} ${name}/${name}.cpp DEFINITIONS TL_STANDARD_VERSION="${PROJECT_VERSION}")
+  add_dependencies(tl_standard_plugins ${name})
+endforeach()

@@ -1,0 +1,91 @@
+#pragma once
+
+// Elementwise ops written once, as a generic function. docs/plugins.md has the guide.
+
+#include <tl/abi.h>
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "tl/formula/declaration.hpp"  // IWYU pragma: export
+#include "tl/formula/loops.hpp"
+#include "tl/math.hpp"  // IWYU pragma: export
+#include "tl/op_definition.hpp"
+#include "tl/plugin.hpp"  // IWYU pragma: export
+
+namespace tl {
+
+template <Formula F>
+struct OpAdapter<F> {
+  static std::unique_ptr<OpDefinition> define(const F& formula, tl_op_def callbacks) {
+    if (F::info.gradient == Gradient::identity) callbacks.gradient = pass_upstream;
+    std::vector<tl_kernel_def> kernels;
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      (add_kernel<every_dtype[I]>(kernels), ...);
+    }(std::make_index_sequence<dtype_count>{});
+    return std::make_unique<OpDefinition>(schema(formula), callbacks, std::move(kernels));
+  }
+
+  // A formula's members are its attributes, so it has no state.
+  static void* make_state(std::unique_ptr<F> /*formula*/, const tl_host* /*host*/,
+                          const char* /*folder*/) {
+    return nullptr;
+  }
+  static void destroy_state(void* /*state*/) {}
+
+ private:
+  static constexpr Gradient kind = F::info.gradient;
+
+  static OpSchema schema(const F& formula) {
+    OpSchema schema{.name = F::info.name,
+                    .summary = F::info.summary,
+                    .form = Form::elementwise,
+                    .surrogate_gradient = kind == Gradient::surrogate};
+    for (const FormulaInput& input : math::inputs_of<F>()) {
+      schema.inputs.push_back(input_schema(input));
+    }
+    constexpr auto attributes = math::attributes_of<F>();
+    attributes.for_each(formula, [&](std::size_t i, auto value) {
+      schema.attributes.emplace_back(attributes.names[i], value);
+    });
+    return schema;
+  }
+
+  static InputSchema input_schema(const FormulaInput& input) {
+    const bool gradient_ignores_numbers =
+        kind == Gradient::from_upstream || kind == Gradient::identity;
+    return {.name = input.name,
+            .dtypes = input.is_condition ? DTypes(DType::boolean) : DTypes(),
+            .optional = input.default_value.has_value(),
+            .default_value = input.default_value ? Value(*input.default_value) : std::nullopt,
+            .read_by_backward = input.is_condition || !gradient_ignores_numbers};
+  }
+
+  template <DType D>
+  static void add_kernel(std::vector<tl_kernel_def>& kernels) {
+    if constexpr (F::info.dtypes.contains(D) && !dtypes::halves.contains(D)) {
+      using Loops = math::FormulaLoops<F, ElementOf<D>>;
+      tl_kernel_def kernel{.flags = TL_KERNEL_IN_PLACE_SAFE,
+                           .device = "cpu",
+                           .dtypes = DTypes(D).bits,
+                           .forward_loop = Loops::forward,
+                           .loop_output = static_cast<tl_dtype>(Loops::output)};
+      if constexpr (dtypes::inexact.contains(Loops::output) && kind != Gradient::none &&
+                    kind != Gradient::identity) {
+        kernel.backward_loop = Loops::backward;
+      }
+      kernels.push_back(kernel);
+    }
+  }
+
+  static tl_status pass_upstream(tl_call* call) {
+    for (std::int32_t i = 0; i < call->input_count; ++i) {
+      if (call->wanted[i] == 0) continue;
+      call->input_gradients[i] = Tensor::share(call->output_gradients[0]).release();
+    }
+    return TL_OK;
+  }
+};
+
+}  // namespace tl

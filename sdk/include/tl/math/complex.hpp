@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cmath>
+#include <complex>
+#include <type_traits>
+
+namespace tl::math {
+
+/// A complex number in a formula. complex64 is computed in this precision too.
+struct Complex {
+  double re;
+  double im;
+
+  Complex() = default;
+  Complex(double real, double imaginary) : re(real), im(imaginary) {}
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  Complex(Number real) : re(static_cast<double>(real)), im(0) {}
+  template <class T>
+  Complex(std::complex<T> z) : re(z.real()), im(z.imag()) {}
+
+  std::complex<double> standard() const { return {re, im}; }
+
+  friend Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
+  friend Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
+  friend Complex operator-(Complex a) { return {-a.re, -a.im}; }
+  friend Complex operator*(Complex a, double b) { return {a.re * b, a.im * b}; }
+  friend Complex operator*(double a, Complex b) { return b * a; }
+  friend Complex operator/(Complex a, double b) { return {a.re / b, a.im / b}; }
+
+  friend Complex operator*(Complex a, Complex b) {
+    const auto product = [&](Complex z) {
+      return Complex(z.re * b.re - z.im * b.im, z.re * b.im + z.im * b.re);
+    };
+    const Complex result = product(a);
+    // A term can overflow, by up to sqrt(2), although the sum that it is part of does not.
+    return isfinite(result) ? result : product(a * 0.5) * 2;
+  }
+
+  friend Complex operator/(Complex a, Complex b) {
+    const Complex result = a.standard() / b.standard();
+    if (isfinite(result) || !isfinite(a)) return result;
+    // The sum of the numerator's two parts can overflow.
+    return Complex((a * 0.25).standard() / b.standard()) * 4;
+  }
+
+  friend bool operator==(Complex a, Complex b) { return a.re == b.re && a.im == b.im; }
+  friend bool isnan(Complex z) { return std::isnan(z.re) || std::isnan(z.im); }
+  friend bool isfinite(Complex z) { return std::isfinite(z.re) && std::isfinite(z.im); }
+  friend Complex select(bool condition, Complex yes, Complex no) { return condition ? yes : no; }
+
+  friend double real(Complex z) { return z.re; }
+  friend double imag(Complex z) { return z.im; }
+  friend Complex conj(Complex z) { return {z.re, -z.im}; }
+  friend double abs(Complex z) { return std::hypot(z.re, z.im); }
+
+  /// z / |z|, and 0 at 0.
+  friend Complex sign(Complex z) {
+    if (z == 0) return 0;
+    // |z| itself may overflow, or be a subnormal with few digits.
+    const Complex scaled = z / std::fmax(std::abs(z.re), std::abs(z.im));
+    return scaled / abs(scaled);
+  }
+
+  friend Complex fma(Complex a, Complex b, Complex c) {
+    return {std::fma(a.re, b.re, std::fma(-a.im, b.im, c.re)),
+            std::fma(a.re, b.im, std::fma(a.im, b.re, c.im))};
+  }
+
+  friend Complex sqrt(Complex z) { return std::sqrt(z.standard()); }
+  friend Complex exp(Complex z) { return std::exp(z.standard()); }
+  friend Complex log(Complex z) { return std::log(z.standard()); }
+  friend Complex sin(Complex z) { return std::sin(z.standard()); }
+  friend Complex cos(Complex z) { return std::cos(z.standard()); }
+  friend Complex tanh(Complex z) { return std::tanh(z.standard()); }
+
+  friend Complex expm1(Complex z) {
+    if (!(std::abs(z.re) < 1)) return exp(z) - 1;
+    const double half_sine = std::sin(z.im / 2);
+    return {std::expm1(z.re) * std::cos(z.im) - 2 * half_sine * half_sine,
+            std::exp(z.re) * std::sin(z.im)};
+  }
+
+  friend Complex log1p(Complex z) {
+    if (!(abs(z) < 0.5)) return log(Complex(1 + z.re, z.im));
+    return {std::log1p(std::fma(z.im, z.im, std::fma(z.re, z.re, 2 * z.re))) / 2,
+            std::atan2(z.im, 1 + z.re)};
+  }
+
+  friend Complex sigmoid(Complex z) {
+    const Complex e = decay(z);
+    return (z.re >= 0 ? Complex(1) : e) / (1 + e);
+  }
+
+  friend Complex sigmoid_slope(Complex z) {
+    const Complex e = decay(z);
+    return e / (1 + e) / (1 + e);
+  }
+
+  friend Complex pow(Complex base, Complex exponent) {
+    constexpr double largest_by_squaring = 64;
+    if (exponent.im == 0 && std::abs(exponent.re) <= largest_by_squaring &&
+        exponent.re == std::trunc(exponent.re)) {
+      return whole_power(exponent.re < 0 ? Complex(1) / base : base,
+                         static_cast<unsigned>(std::abs(exponent.re)));
+    }
+    if (base == 0 && exponent.re > 0) return 0;
+    return exp(exponent * log(base));
+  }
+
+  friend Complex pow_slope_in_base(Complex x, Complex y, Complex /*power*/) {
+    return y == 0 ? 0 : y * pow(x, y - 1);
+  }
+
+  friend Complex pow_slope_in_exponent(Complex x, Complex y, Complex power) {
+    return x == 0 && y.im == 0 && y.re >= 0 ? 0 : power * log(x);
+  }
+
+ private:
+  static Complex decay(Complex z) { return exp(z.re >= 0 ? -z : z); }
+
+  /// Exact where exp(n log z) is not: i^2 is -1.
+  static Complex whole_power(Complex base, unsigned n) {
+    if (n <= 1) return n == 0 ? 1 : base;
+    const Complex half = whole_power(base, n / 2);
+    return n % 2 == 0 ? half * half : half * half * base;
+  }
+};
+
+}  // namespace tl::math

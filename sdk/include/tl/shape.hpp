@@ -1,0 +1,57 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tl/error.hpp"
+
+namespace tl {
+
+using Shape = std::vector<std::int64_t>;
+
+/// A borrowed shape or list of strides. Keep a `Shape` to outlive what it came from.
+class Dims : public std::span<const std::int64_t> {
+ public:
+  Dims() = default;
+  Dims(const std::int64_t* first, std::size_t count) : span(first, count) {}
+  Dims(const Shape& shape) : span(shape) {}
+  Dims(std::initializer_list<std::int64_t> list) : span(list.begin(), list.size()) {}
+
+  operator Shape() const { return {begin(), end()}; }
+  std::int32_t rank() const { return static_cast<std::int32_t>(size()); }
+  friend bool operator==(Dims a, Dims b) {
+    return std::equal(a.begin(), a.end(), b.begin(), b.end());
+  }
+};
+
+/// As Python writes a tuple: "()", "(3,)", "(2, 3)".
+inline std::string to_string(Dims dims) {
+  std::string text;
+  for (const std::int64_t extent : dims) text += (text.empty() ? "" : ", ") + std::to_string(extent);
+  return "(" + text + (dims.size() == 1 ? ",)" : ")");
+}
+
+/// An axis counted from the start; negative ones count from the end.
+inline std::size_t resolve_axis(std::int64_t axis, std::int64_t rank) {
+  if (axis < -rank || axis >= rank) {
+    fail(ErrorKind::axis, "axis ", axis, " is out of range for a tensor of rank ", rank);
+  }
+  return static_cast<std::size_t>(axis < 0 ? axis + rank : axis);
+}
+
+/// For each axis, whether `axes` names it.
+inline std::vector<bool> resolve_axes(Dims axes, std::int64_t rank) {
+  std::vector<bool> named(static_cast<std::size_t>(rank));
+  for (const std::int64_t axis : axes) {
+    const std::size_t index = resolve_axis(axis, rank);
+    if (named[index]) fail(ErrorKind::axis, "axis ", index, " is repeated in ", axes);
+    named[index] = true;
+  }
+  return named;
+}
+
+}  // namespace tl
