@@ -51,15 +51,15 @@ void bench(const Registry& registry, const RunOptions& options, double seconds, 
   std::optional<Profiler> profiler;
   if (options.profile) profiler.emplace();
   const std::vector<double> samples = sample(job, calls, seconds, fewest_samples);
-  const auto percentile = [&](std::size_t percent) { return samples[(samples.size() - 1) * percent / 100]; };
+  const auto percentile = [&](std::size_t percent) {
+    return samples[(samples.size() - 1) * percent / 100];
+  };
   const auto total = std::ssize(samples) * calls;
   if (json) {
-    const nlohmann::ordered_json report{{"median_ns", percentile(50)},
-                                        {"p10_ns", percentile(10)},
-                                        {"p90_ns", percentile(90)},
-                                        {"calls", total},
-                                        {"threads", registry.threads()},
-                                        {"cpu", to_string(registry.instruction_set())}};
+    const nlohmann::ordered_json report{
+        {"median_ns", percentile(50)},   {"p10_ns", percentile(10)},
+        {"p90_ns", percentile(90)},      {"calls", total},
+        {"threads", registry.threads()}, {"cpu", to_string(registry.instruction_set())}};
     fmt::print("{}\n", report.dump(2));
   } else {
     fmt::print("median {} (10% {}, 90% {}) over {} calls; threads: {}, cpu: {}\n",

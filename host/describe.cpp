@@ -18,13 +18,16 @@ void print_json(const Json& json) {
 void describe_file(const Registry& registry, const std::string& path, bool json) {
   Json arrays = Json::array();
   for (const auto& [name, tensor] : load_all(registry, path)) {
-    arrays.push_back({{"name", name}, {"dtype", to_string(tensor.dtype())}, {"shape", Shape(tensor.shape())}});
+    arrays.push_back(
+        {{"name", name}, {"dtype", to_string(tensor.dtype())}, {"shape", Shape(tensor.shape())}});
     if (!json) fmt::print("{:<16} {:<10} {}\n", name, tensor.dtype(), tensor.shape());
   }
   if (json) print_json({{"arrays", arrays}});
 }
 
-void row(std::string_view label, const std::string& text) { fmt::print("  {:<11} {}\n", label, text); }
+void row(std::string_view label, const std::string& text) {
+  fmt::print("  {:<11} {}\n", label, text);
+}
 
 std::string default_of(const auto& parameter) {
   return parameter.default_value.empty() ? "optional" : "default " + parameter.default_value;
@@ -34,7 +37,8 @@ void describe_op(const Registry& registry, const OpDescription& op) {
   fmt::print("{}\n{}{}\n", op.signature(), op.summary, op.summary.empty() ? "" : "\n");
   for (const InputDescription& input : op.inputs) {
     row("input", input.name + (input.dtypes.empty() ? "" : ": " + to_string(input.dtypes)) +
-                     (input.variadic ? ", one or more" : "") + (input.optional ? ", " + default_of(input) : ""));
+                     (input.variadic ? ", one or more" : "") +
+                     (input.optional ? ", " + default_of(input) : ""));
   }
   for (const AttributeDescription& attribute : op.attributes) {
     row("attribute", fmt::format("{}: {}, {}", attribute.name, attribute.type,
@@ -55,7 +59,8 @@ void describe_op(const Registry& registry, const OpDescription& op) {
 }  // namespace
 
 void describe(const Registry& registry, const std::string& subject, bool json) {
-  if (is_tensor_file(subject) && !registry.contains(subject)) return describe_file(registry, subject, json);
+  if (is_tensor_file(subject) && !registry.contains(subject))
+    return describe_file(registry, subject, json);
   const OpDescription& op = registry.get(subject);
   if (!json) return describe_op(registry, op);
   Json description = Json::parse(to_json(op));

@@ -25,7 +25,8 @@ Arguments sort_arguments(const std::vector<std::string>& values) {
     const std::size_t equals = value.find('=');
     const std::string name = value.substr(0, equals);
     std::error_code not_a_path;
-    if (equals != std::string::npos && is_name(name) && !std::filesystem::exists(value, not_a_path)) {
+    if (equals != std::string::npos && is_name(name) &&
+        !std::filesystem::exists(value, not_a_path)) {
       if (!arguments.named.emplace(name, value.substr(equals + 1)).second) {
         fail(ErrorKind::argument, "'", name, "' is given twice");
       }
@@ -63,7 +64,8 @@ std::optional<DType> float_dtype_of(const Tensors& tensors) {
 
 }  // namespace
 
-Job::Job(const Registry& registry, const RunOptions& options) : registry_(registry), options_(options) {
+Job::Job(const Registry& registry, const RunOptions& options)
+    : registry_(registry), options_(options) {
   if (options.device != "cpu") {
     fail(ErrorKind::device, "there is no device '", options.device, "'; the devices are: cpu");
   }
@@ -98,7 +100,8 @@ void Job::bind_values() {
   }
   default_dtype_ = float_dtype_of(used).value_or(float_dtype_of(given).value_or(DType::float32));
   for (const auto& [name, value] : arguments.named) {
-    if (!is_tensor_file(value)) inputs_[name] = inline_value(registry_, name, value, default_dtype_);
+    if (!is_tensor_file(value))
+      inputs_[name] = inline_value(registry_, name, value, default_dtype_);
   }
 }
 
@@ -127,7 +130,9 @@ std::vector<NamedTensor> Job::run() {
   std::optional<FiniteCheck> finite_check;
   if (options_.check_finite) finite_check.emplace();
   Bindings steps;
-  const auto forward = [&] { return evaluate(program_, registry_, inputs_, default_dtype_, steps); };
+  const auto forward = [&] {
+    return evaluate(program_, registry_, inputs_, default_dtype_, steps);
+  };
   if (options_.gradients.empty()) return {{"out", forward()}};
 
   for (const std::string& name : options_.gradients) {
@@ -137,7 +142,8 @@ std::vector<NamedTensor> Job::run() {
   const auto [output, tape] = with_tape([&] { return identity(forward()); });
   Tensors sources;
   for (const std::string& name : options_.gradients) {
-    const DType dtype = sources.emplace_back((steps.contains(name) ? steps : inputs_).at(name)).dtype();
+    const DType dtype =
+        sources.emplace_back((steps.contains(name) ? steps : inputs_).at(name)).dtype();
     if (!dtypes::inexact.contains(dtype)) {
       fail(ErrorKind::gradient, "--grad: '", name, "' is ", dtype,
            "; only float and complex values have gradients");

@@ -12,15 +12,22 @@ void list_as_json(const Registry& registry) {
   Json plugins = Json::array();
   Json ops = Json::array();
   for (const auto& [plugin, manifest] : registry.plugins()) {
-    plugins.push_back({{"name", plugin.name}, {"version", plugin.version}, {"manifest", manifest.string()}});
+    plugins.push_back(
+        {{"name", plugin.name}, {"version", plugin.version}, {"manifest", manifest.string()}});
     for (const OpDescription& op : plugin.ops) {
-      ops.push_back({{"name", op.name}, {"plugin", op.plugin}, {"signature", op.signature()}, {"summary", op.summary}});
+      ops.push_back({{"name", op.name},
+                     {"plugin", op.plugin},
+                     {"signature", op.signature()},
+                     {"summary", op.summary}});
     }
   }
   const Json cpu{{"name", "cpu"},
                  {"instruction_set", to_string(registry.instruction_set())},
                  {"threads", registry.threads()}};
-  const Json all{{"plugins", plugins}, {"ops", ops}, {"devices", Json::array({cpu})}, {"problems", registry.problems()}};
+  const Json all{{"plugins", plugins},
+                 {"ops", ops},
+                 {"devices", Json::array({cpu})},
+                 {"problems", registry.problems()}};
   // A path need not be UTF-8.
   fmt::print("{}\n", all.dump(2, ' ', false, Json::error_handler_t::replace));
 }
@@ -29,7 +36,8 @@ void list_as_json(const Registry& registry) {
 
 void list(const Registry& registry, bool json) {
   if (json) return list_as_json(registry);
-  if (registry.plugins().empty()) fmt::print("No plugins were found. Name a folder with --plugins.\n\n");
+  if (registry.plugins().empty())
+    fmt::print("No plugins were found. Name a folder with --plugins.\n\n");
   for (const auto& [plugin, manifest] : registry.plugins()) {
     fmt::print("{} {} ({})\n", plugin.name, plugin.version, manifest.string());
     for (const OpDescription& op : plugin.ops) fmt::print("  {:<14} {}\n", op.name, op.summary);

@@ -25,7 +25,8 @@ Environment:
   TL_PLUGIN_PATH  more plugin folders, separated by ':'
   TL_CPU          baseline, avx2 or avx512: the widest vector code to load)";
 
-constexpr const char* run_examples = R"help(PROGRAM has calls op(a, b, name=value), + - * / % **, and named steps: 'h = x * w; sum(h)'.
+constexpr const char* run_examples =
+    R"help(PROGRAM has calls op(a, b, name=value), + - * / % **, and named steps: 'h = x * w; sum(h)'.
 VALUE is a .npy file, a number or a list: x=x.npy, w=1.5, i='[0, 2]:int64'.
 A bare .npz or .safetensors file binds each of its arrays under its own name.
 
@@ -68,10 +69,13 @@ void declare_flags(CLI::App& app, Flags& flags) {
       ->type_name("DIR")
       ->allow_extra_args(false);
   app.add_flag("--no-standard-plugins", flags.no_standard_plugins, "Leave out the standard ones");
-  app.add_option("--threads", flags.threads, "By default, one for each core")->check(CLI::Range(1, 1024));
+  app.add_option("--threads", flags.threads, "By default, one for each core")
+      ->check(CLI::Range(1, 1024));
   app.add_flag("-v,--verbose", flags.verbose, "Log which files are loaded");
 
-  const auto add_json = [&](CLI::App* command) { command->add_flag("--json", flags.json, "Print JSON"); };
+  const auto add_json = [&](CLI::App* command) {
+    command->add_flag("--json", flags.json, "Print JSON");
+  };
   add_json(app.add_subcommand("list", "List the plugins, ops and devices"));
 
   CLI::App* describe = app.add_subcommand("describe", "Show an op, or the arrays of a file");
@@ -102,7 +106,8 @@ std::vector<std::string> shielded_arguments(int argc, char** argv) {
     const std::string_view before = argv[i - 1];
     const std::string text = argv[i];
     const bool is_flag = text.starts_with("--") || text == "-h" || text == "-o" || text == "-v";
-    const bool is_program = (before == "run" || before == "bench") && text.starts_with('-') && !is_flag;
+    const bool is_program =
+        (before == "run" || before == "bench") && text.starts_with('-') && !is_flag;
     arguments.push_back(is_program ? " " + text : text);
   }
   return arguments;
@@ -112,8 +117,8 @@ void dispatch(const CLI::App& app, const Flags& flags) {
   if (app.got_subcommand("manifest")) {
     return write_manifest(flags.subject, flags.instruction_sets, flags.run.output);
   }
-  Registry registry({.threads = flags.threads,
-                     .log_level = flags.verbose ? LogLevel::debug : LogLevel::warning});
+  Registry registry(
+      {.threads = flags.threads, .log_level = flags.verbose ? LogLevel::debug : LogLevel::warning});
   load_search_path(registry, flags.plugin_folders, !flags.no_standard_plugins);
   if (app.got_subcommand("describe")) return describe(registry, flags.subject, flags.json);
   if (app.got_subcommand("run")) return run(registry, flags.run);
@@ -130,8 +135,10 @@ int run_command_line(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : exit_wrong_flags;
   }
+  if (flags.run.program.starts_with(" -")) flags.run.program.erase(0, 1);
   dispatch(app, flags);
-  if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot print");
+  if (std::fflush(stdout) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot print");
   return 0;
 }
 

@@ -43,7 +43,8 @@ auto about_file(const char* verb, const fs::path& path, Body body) try {
   return body();
 } catch (const Error& error) {
   const bool blame_file = error.kind() == ErrorKind::shape || error.kind() == ErrorKind::rank;
-  fail(blame_file ? ErrorKind::file : error.kind(), "cannot ", verb, " ", path.string(), ": ", error.what());
+  fail(blame_file ? ErrorKind::file : error.kind(), "cannot ", verb, " ", path.string(), ": ",
+       error.what());
 } catch (const fs::filesystem_error& error) {
   fail(ErrorKind::file, "cannot ", verb, " ", path.string(), ": ", error.code().message());
 } catch (const std::exception& error) {
@@ -100,7 +101,9 @@ void save(const fs::path& path, const std::vector<NamedTensor>& arrays) {
   });
 }
 
-void save(const fs::path& path, const Tensor& tensor) { save(path, {{path.stem().string(), tensor}}); }
+void save(const fs::path& path, const Tensor& tensor) {
+  save(path, {{path.stem().string(), tensor}});
+}
 
 void save_text(const fs::path& path, std::string_view text) {
   about_file("write", path, [&] {

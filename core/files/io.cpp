@@ -14,7 +14,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail_with_errno() { fail(ErrorKind::file, std::generic_category().message(errno)); }
+[[noreturn]] void fail_with_errno() {
+  fail(ErrorKind::file, std::generic_category().message(errno));
+}
 
 File open_file(const fs::path& path, const char* mode) {
   File file(std::fopen(path.string().c_str(), mode));
@@ -65,7 +67,8 @@ Tensor Reader::read_tensor(const Registry& registry, Dims shape, DType dtype, bo
   return tensor;
 }
 
-FileReader::FileReader(const fs::path& path) : Reader(fs::file_size(path)), file_(open_file(path, "rb")) {}
+FileReader::FileReader(const fs::path& path)
+    : Reader(fs::file_size(path)), file_(open_file(path, "rb")) {}
 
 void FileReader::read_exactly(void* to, std::uint64_t bytes) {
   if (std::fread(to, 1, bytes, file_.get()) == bytes) return;

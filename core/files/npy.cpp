@@ -57,7 +57,9 @@ class HeaderParser {
     fail(ErrorKind::file, "its header is malformed: expected ", expected);
   }
 
-  void skip_space() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size())); }
+  void skip_space() {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+  }
 
   bool accept(std::string_view token) {
     skip_space();
@@ -148,10 +150,12 @@ Tensor read_npy(const Registry& registry, Reader& reader) {
 std::string npy_header(const Tensor& tensor) {
   const std::string_view code = type_codes[static_cast<std::size_t>(tensor.dtype())];
   if (code.empty()) {
-    fail(ErrorKind::dtype, "NumPy's formats cannot hold bfloat16; use .safetensors, or cast to float32");
+    fail(ErrorKind::dtype,
+         "NumPy's formats cannot hold bfloat16; use .safetensors, or cast to float32");
   }
-  std::string dict = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
-                                 size_of(tensor.dtype()) == 1 ? '|' : '<', code, to_string(tensor.shape()));
+  std::string dict =
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
+                  size_of(tensor.dtype()) == 1 ? '|' : '<', code, to_string(tensor.shape()));
   constexpr std::size_t prefix = magic.size() + 4;
   constexpr std::size_t alignment = 64;
   dict.append(alignment - 1 - (prefix + dict.size()) % alignment, ' ').push_back('\n');

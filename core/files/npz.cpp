@@ -18,7 +18,9 @@ constexpr std::uint64_t greatest_expansion = 1032;
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
-[[noreturn]] void fail_with(zip_error_t* error) { fail(ErrorKind::file, zip_error_strerror(error)); }
+[[noreturn]] void fail_with(zip_error_t* error) {
+  fail(ErrorKind::file, zip_error_strerror(error));
+}
 
 Archive open_archive(const std::filesystem::path& path, int flags) {
   int code = 0;
@@ -63,7 +65,9 @@ class EntryReader : public Reader {
 };
 
 /// Archivers add folders, notes and macOS's resource forks.
-bool is_array(std::string_view name) { return name.ends_with(entry_suffix) && !name.starts_with("__MACOSX/"); }
+bool is_array(std::string_view name) {
+  return name.ends_with(entry_suffix) && !name.starts_with("__MACOSX/");
+}
 
 }  // namespace
 
@@ -108,10 +112,11 @@ void write_npz(Replacement& file, const Arrays& contiguous) {
       return zip_buffer_fragment_t{reinterpret_cast<zip_uint8_t*>(const_cast<char*>(bytes.data())),
                                    bytes.size()};
     };
-    const std::array parts{fragment(headers.emplace_back(npy_header(tensor))), fragment(bytes_of(tensor))};
+    const std::array parts{fragment(headers.emplace_back(npy_header(tensor))),
+                           fragment(bytes_of(tensor))};
     zip_source_t* source = zip_source_buffer_fragment(archive.get(), parts.data(), parts.size(), 0);
-    const zip_int64_t index =
-        zip_file_add(archive.get(), (name + std::string(entry_suffix)).c_str(), source, ZIP_FL_ENC_UTF_8);
+    const zip_int64_t index = zip_file_add(
+        archive.get(), (name + std::string(entry_suffix)).c_str(), source, ZIP_FL_ENC_UTF_8);
     if (index < 0) zip_source_free(source);
     if (index < 0 || zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) != 0) {
       fail_with(zip_get_error(archive.get()));

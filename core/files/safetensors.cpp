@@ -14,8 +14,9 @@ using Json = nlohmann::json;
 
 constexpr std::uint64_t longest_header = 100'000'000;  // the format's own limit
 constexpr std::string_view metadata_key = "__metadata__";
-constexpr std::array<std::string_view, dtype_count> type_names{
-    "BOOL", "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U64", "F16", "BF16", "F32", "F64", "C64", ""};
+constexpr std::array<std::string_view, dtype_count> type_names{"BOOL", "I8",  "I16", "I32", "I64",
+                                                               "U8",   "U16", "U32", "U64", "F16",
+                                                               "BF16", "F32", "F64", "C64", ""};
 
 struct Entry {
   std::string name;
@@ -30,7 +31,8 @@ Shape sizes(const Json& item, const char* key) {
     return number.is_number_unsigned() && std::in_range<std::int64_t>(number.get<std::uint64_t>());
   };
   const auto list = item.find(key);
-  if (list == item.end() || !list->is_array() || !std::all_of(list->begin(), list->end(), is_size)) {
+  if (list == item.end() || !list->is_array() ||
+      !std::all_of(list->begin(), list->end(), is_size)) {
     fail(ErrorKind::file, "its ", key, " is not a list of sizes");
   }
   return list->get<Shape>();
@@ -102,7 +104,8 @@ void write_safetensors(Replacement& file, Arrays contiguous) {
     if (type.empty()) fail(ErrorKind::dtype, "safetensors cannot hold complex128; use .npz");
     if (name == metadata_key) fail(ErrorKind::argument, "safetensors reserves the name ", name);
     const std::size_t begin = std::exchange(offset, offset + bytes_of(tensor).size());
-    header[name] = {{"dtype", type}, {"shape", Shape(tensor.shape())}, {"data_offsets", {begin, offset}}};
+    header[name] = {
+        {"dtype", type}, {"shape", Shape(tensor.shape())}, {"data_offsets", {begin, offset}}};
   }
   std::string text = header.dump();
   text.append((8 - text.size() % 8) % 8, ' ');

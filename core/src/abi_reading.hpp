@@ -42,7 +42,9 @@ inline std::string read_text(const char* text, const char* what) {
 
 /// Names must be ones that an expression can spell.
 inline std::string checked_name(std::string name, const char* what) {
-  const auto allowed = [](unsigned char c) { return c < 0x80 && (std::isalnum(c) != 0 || c == '_'); };
+  const auto allowed = [](unsigned char c) {
+    return c < 0x80 && (std::isalnum(c) != 0 || c == '_');
+  };
   if (name.empty() || (name[0] >= '0' && name[0] <= '9') ||
       !std::all_of(name.begin(), name.end(), allowed)) {
     fail(ErrorKind::plugin, what, " '", name,

@@ -30,8 +30,8 @@ TensorList run_backward_loop(Runtime& runtime, const Invocation& call, const Ten
   }
   inputs.push_back({&upstream, static_cast<DType>(call.kernel->loop_output)});
   const Call raw(runtime, nullptr, call);
-  run_loop(runtime, {call.kernel->backward_loop, raw.state, raw.attributes}, upstream.shape(), inputs,
-           outputs);
+  run_loop(runtime, {call.kernel->backward_loop, raw.state, raw.attributes}, upstream.shape(),
+           inputs, outputs);
   return gradients;
 }
 
@@ -104,6 +104,7 @@ Tensor fit_to_input(Runtime& runtime, const Invocation& call, std::size_t index,
 }  // namespace
 
 TensorList run_backward(const Invocation& call, const TensorList& upstream, Wanted wanted) try {
+  if (call.one_off && !call.one_off->backward) return upstream;
   Runtime& runtime = Runtime::of(call.outputs[0].host());
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     if (wanted[i] != 0 && call.input_has(i, TL_INPUT_NO_GRADIENT)) {

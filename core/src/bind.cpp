@@ -30,8 +30,9 @@ Arguments place_operands(const Op& op, std::span<const tl_value> operands) {
   const bool variadic = !op.inputs.empty() && (op.inputs.back().flags & TL_INPUT_VARIADIC) != 0;
   if (operands.size() > op.inputs.size() && !variadic) {
     fail(ErrorKind::arity, "takes ", op.inputs.size(), op.inputs.size() == 1 ? " input" : " inputs",
-         " but got ", operands.size(), op.attributes.empty() ? "" : " (attributes are given by name)",
-         "; it is called as ", op.description.signature());
+         " but got ", operands.size(),
+         op.attributes.empty() ? "" : " (attributes are given by name)", "; it is called as ",
+         op.description.signature());
   }
   Arguments arguments(std::max(operands.size(), op.inputs.size()));
   std::copy(operands.begin(), operands.end(), arguments.begin());
@@ -43,7 +44,9 @@ void place_named(Invocation& call, Arguments& arguments, std::span<const tl_name
   if (!named.empty()) call.attributes = op.defaults;
   for (auto item = named.begin(); item != named.end(); ++item) {
     if (item->name == nullptr) fail(ErrorKind::argument, "an attribute's name is null");
-    const auto same_name = [&](const auto& other) { return std::strcmp(other.name, item->name) == 0; };
+    const auto same_name = [&](const auto& other) {
+      return std::strcmp(other.name, item->name) == 0;
+    };
     const std::size_t input = index_of(op.inputs, item->name);
     if (std::any_of(named.begin(), item, same_name) ||
         (input < op.inputs.size() && arguments[input].type != TL_VALUE_NONE)) {
@@ -82,7 +85,8 @@ DType natural_dtype(const tl_value& number, DTypes allowed) {
 void check_tensors(const Runtime& runtime, const Invocation& call, const Arguments& arguments) {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (arguments[i].type != TL_VALUE_TENSOR) continue;
-    if (arguments[i].as.tensor == nullptr) fail(ErrorKind::argument, call.input_name(i), " is null");
+    if (arguments[i].as.tensor == nullptr)
+      fail(ErrorKind::argument, call.input_name(i), " is null");
     if (arguments[i].as.tensor->host != &runtime) {
       fail(ErrorKind::argument, call.input_name(i), " belongs to another registry");
     }
@@ -93,7 +97,9 @@ DType shared_dtype(const Invocation& call, const Arguments& arguments) {
   const Op& op = *call.op;
   std::size_t first = arguments.size();
   tl_value widest_number{};
-  const auto dtype_at = [&](std::size_t i) { return static_cast<DType>(arguments[i].as.tensor->dtype); };
+  const auto dtype_at = [&](std::size_t i) {
+    return static_cast<DType>(arguments[i].as.tensor->dtype);
+  };
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (op.input(i).dtypes != 0) continue;
     if (arguments[i].type != TL_VALUE_TENSOR) {
@@ -101,14 +107,15 @@ DType shared_dtype(const Invocation& call, const Arguments& arguments) {
     } else if (first == arguments.size()) {
       first = i;
     } else if (dtype_at(i) != dtype_at(first)) {
-      fail(ErrorKind::dtype, "dtypes differ: ", call.input_name(first), " is ", dtype_at(first), ", ",
-           call.input_name(i), " is ", dtype_at(i), "; cast one of them");
+      fail(ErrorKind::dtype, "dtypes differ: ", call.input_name(first), " is ", dtype_at(first),
+           ", ", call.input_name(i), " is ", dtype_at(i), "; cast one of them");
     }
   }
   return first < arguments.size() ? dtype_at(first) : natural_dtype(widest_number, op.dtypes);
 }
 
-Tensor make_input(Runtime& runtime, const Invocation& call, std::size_t index, const tl_value& given) {
+Tensor make_input(Runtime& runtime, const Invocation& call, std::size_t index,
+                  const tl_value& given) {
   const tl_input_def& input = call.op->input(index);
   const DTypes own(input.dtypes);
   if (given.type == TL_VALUE_TENSOR) {
@@ -127,10 +134,11 @@ Tensor make_input(Runtime& runtime, const Invocation& call, std::size_t index, c
   const tl_value& number = left_out ? input.default_value : given;
   if (number.type == TL_VALUE_NONE) return {};
   if (number.type > TL_VALUE_COMPLEX) {
-    fail(ErrorKind::argument, "input '", call.input_name(index), "' must be a tensor or a number; got ",
-         static_cast<ValueType>(number.type));
+    fail(ErrorKind::argument, "input '", call.input_name(index),
+         "' must be a tensor or a number; got ", static_cast<ValueType>(number.type));
   }
-  MutableTensor tensor = allocate(runtime, {}, own.empty() ? call.dtype : natural_dtype(number, own));
+  MutableTensor tensor =
+      allocate(runtime, {}, own.empty() ? call.dtype : natural_dtype(number, own));
   store_number(number, tensor.dtype(), left_out ? Fit::as_cast : Fit::required,
                tensor.mutable_bytes());
   return tensor;

@@ -13,7 +13,8 @@ std::string_view to_string(Form form) {
 
 std::string OpDescription::signature() const {
   const auto with_default = [](const auto& parameter) {
-    return parameter.name + "=" + (parameter.default_value.empty() ? "none" : parameter.default_value);
+    return parameter.name + "=" +
+           (parameter.default_value.empty() ? "none" : parameter.default_value);
   };
   std::vector<std::string> parameters;
   parameters.reserve(inputs.size() + attributes.size());

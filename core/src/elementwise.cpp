@@ -94,7 +94,8 @@ void run_loop(Runtime& runtime, const Loop& loop, Dims shape, const LoopOperands
   std::int64_t count = 1;
   for (const std::int64_t extent : shape) count *= extent;
   if (count == 0) return;
-  runtime.pool.parallel_for(count, parallel_grain, TiledLoop(runtime, loop, shape, inputs, outputs));
+  runtime.pool.parallel_for(count, parallel_grain,
+                            TiledLoop(runtime, loop, shape, inputs, outputs));
 }
 
 }  // namespace tl::core

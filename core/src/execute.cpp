@@ -37,7 +37,7 @@ bool same_attributes(const Attributes& a, const Attributes& b) {
 /// Gives a repeated tensor a new id, so that each position gets its own gradient.
 Tensors distinct(Tensors inputs) {
   const auto ids = ids_of(inputs);
-  for (std::ptrdiff_t i = 0; Tensor& input : inputs) {
+  for (std::ptrdiff_t i = 0; Tensor & input : inputs) {
     if (ids[i] != 0 && std::count(ids.begin(), ids.begin() + i, ids[i]) != 0) {
       input = identity(input);
     }
@@ -48,7 +48,8 @@ Tensors distinct(Tensors inputs) {
 
 void require_pure(const core::Op* op) {
   if (op == nullptr || (op->def.flags & TL_OP_IMPURE) == 0) return;
-  fail(ErrorKind::gradient, "[", op->description.name, "] may differ when run again; pass backward ",
+  fail(ErrorKind::gradient, "[", op->description.name,
+       "] may differ when run again; pass backward ",
        "the context from execute, made by OpContext::with_grad");
 }
 

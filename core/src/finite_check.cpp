@@ -67,9 +67,10 @@ void check(const Tensor& result, const std::string& what, const Causes& operands
     causes.push_back(by_element ? name + " = " + element_at(tensor, result.shape(), *position)
                                 : name + ": " + summary(tensor));
   }
-  throw Error(ErrorKind::value,
-              fmt::format("{} is {}{}{}", what, element_and_index(result, *position),
-                          causes.empty() ? "" : ", from ", fmt::join(causes, by_element ? ", " : "; ")));
+  throw Error(
+      ErrorKind::value,
+      fmt::format("{} is {}{}{}", what, element_and_index(result, *position),
+                  causes.empty() ? "" : ", from ", fmt::join(causes, by_element ? ", " : "; ")));
 }
 
 Causes inputs_of(const Invocation& call) {

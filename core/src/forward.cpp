@@ -116,7 +116,8 @@ bool is_transparent(const Op& op) {
 void shield_inputs(Invocation& call) {
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
     const bool refuses = call.input_has(i, TL_INPUT_NO_GRADIENT);
-    if (!call.inputs[i].defined() || !(refuses || call.input_has(i, TL_INPUT_STOPS_GRADIENT))) continue;
+    if (!call.inputs[i].defined() || !(refuses || call.input_has(i, TL_INPUT_STOPS_GRADIENT)))
+      continue;
     const Tensor original = std::exchange(call.inputs[i], alias(call.inputs[i]));
     if (refuses) {
       record_barrier(call.name().c_str(), "has no derivative for this input", {&original, 1},
@@ -138,7 +139,9 @@ void run_opaque(Runtime& runtime, Invocation& call) {
   }
   // An op may hand back an input, or a copy under its id, but a tape must see a new value.
   for (Tensor& output : call.outputs) {
-    const auto same_id = [&](const Tensor& input) { return input.defined() && input.id() == output.id(); };
+    const auto same_id = [&](const Tensor& input) {
+      return input.defined() && input.id() == output.id();
+    };
     if (is_shared(output) || std::any_of(call.inputs.begin(), call.inputs.end(), same_id)) {
       output = alias(output);
     }

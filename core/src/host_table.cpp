@@ -47,7 +47,8 @@ tl_status with_tensor(tl_tensor* tensor, const Body& body) {
 }
 
 template <class Primitive, class... Handles>
-tl_status run_primitive(const char* name, Primitive primitive, tl_tensor* target, Handles... handles) {
+tl_status run_primitive(const char* name, Primitive primitive, tl_tensor* target,
+                        Handles... handles) {
   return with_tensor(target, [&](const Tensor& written) {
     const std::array sources{Tensor::share(not_null(handles, "a source"))...};
     std::apply([&](const auto&... source) { primitive(written, source...); }, sources);
@@ -55,12 +56,14 @@ tl_status run_primitive(const char* name, Primitive primitive, tl_tensor* target
   });
 }
 
-tl_status allocate_for_plugin(const tl_host* host, tl_device device, tl_dtype dtype, std::int32_t ndim,
-                              const std::int64_t* shape, tl_tensor** result) {
+tl_status allocate_for_plugin(const tl_host* host, tl_device device, tl_dtype dtype,
+                              std::int32_t ndim, const std::int64_t* shape, tl_tensor** result) {
   return guard(host, [&] {
-    if (device.type != TL_DEVICE_CPU) fail(ErrorKind::device, "there is no device of type ", device.type);
+    if (device.type != TL_DEVICE_CPU)
+      fail(ErrorKind::device, "there is no device of type ", device.type);
     tl_tensor*& slot = *not_null(result, "the result");
-    slot = allocate(Runtime::of(host), checked_dims(shape, ndim), static_cast<DType>(dtype)).release();
+    slot =
+        allocate(Runtime::of(host), checked_dims(shape, ndim), static_cast<DType>(dtype)).release();
   });
 }
 
@@ -100,7 +103,8 @@ tl_status parallel_for_plugin(const tl_host* host, std::int64_t count, std::int6
 
 tl_status call_for_plugin(const tl_host* host, const char* name, const tl_value* inputs,
                           std::int32_t input_count, const tl_named_value* named,
-                          std::int32_t named_count, tl_tensor** outputs, std::int32_t output_count) {
+                          std::int32_t named_count, tl_tensor** outputs,
+                          std::int32_t output_count) {
   return guard(host, [&] {
     Runtime& runtime = Runtime::of(host);
     const Op& op = runtime.catalog().find(not_null(name, "the op's name"));
@@ -109,8 +113,9 @@ tl_status call_for_plugin(const tl_host* host, const char* name, const tl_value*
            " outputs, but was called for ", output_count);
     }
     not_null(outputs, "the list of outputs");
-    TensorList results = run_forward(runtime, op, checked_list(inputs, input_count, "the list of inputs"),
-                                     checked_list(named, named_count, "the list of attributes"));
+    TensorList results =
+        run_forward(runtime, op, checked_list(inputs, input_count, "the list of inputs"),
+                    checked_list(named, named_count, "the list of attributes"));
     std::transform(results.begin(), results.end(), outputs, std::mem_fn(&Tensor::release));
   });
 }
@@ -126,20 +131,23 @@ tl_status declare_output(tl_call* call, std::int32_t index, tl_dtype dtype, std:
   return guard(call->host, [&] {
     forward_pass(call, "declare_output");
     if (index < 0 || index >= call->output_count) fail(ErrorKind::plugin, "has no output ", index);
-    Tensor output = allocate(Runtime::of(call->host), checked_dims(shape, ndim), static_cast<DType>(dtype));
+    Tensor output =
+        allocate(Runtime::of(call->host), checked_dims(shape, ndim), static_cast<DType>(dtype));
     release(std::exchange(call->outputs[index], output.release()));
   });
 }
 
 tl_status save(tl_call* call, const char* name, const tl_value* value) {
   return guard(call->host, [&] {
-    forward_pass(call, "save").saved.push_back(
-        {not_null(name, "a saved value's name"), Value::from_abi(*not_null(value, "a saved value"))});
+    forward_pass(call, "save")
+        .saved.push_back({not_null(name, "a saved value's name"),
+                          Value::from_abi(*not_null(value, "a saved value"))});
   });
 }
 
 void log_for_plugin(const tl_host* host, std::int32_t level, const char* message) {
-  const auto known = static_cast<LogLevel>(std::clamp<std::int32_t>(level, TL_LOG_DEBUG, TL_LOG_ERROR));
+  const auto known =
+      static_cast<LogLevel>(std::clamp<std::int32_t>(level, TL_LOG_DEBUG, TL_LOG_ERROR));
   guard(host, [&] { Runtime::of(host).logger.write(known, not_null(message, "the message")); });
 }
 
@@ -160,11 +168,15 @@ tl_host host_table() {
       .contiguous = contiguous_for_plugin,
       .fill =
           [](tl_tensor* target, const tl_value* number) {
-            return with_tensor(target, [&](const Tensor& t) { fill(t, *not_null(number, "the number")); });
+            return with_tensor(target,
+                               [&](const Tensor& t) { fill(t, *not_null(number, "the number")); });
           },
-      .copy = [](tl_tensor* target, tl_tensor* source) { return run_primitive("copy", copy, target, source); },
-      .add = [](tl_tensor* target, tl_tensor* a, tl_tensor* b) { return run_primitive("add", add, target, a, b); },
-      .sum_to = [](tl_tensor* target, tl_tensor* source) { return run_primitive("sum_to", sum_to, target, source); },
+      .copy = [](tl_tensor* target,
+                 tl_tensor* source) { return run_primitive("copy", copy, target, source); },
+      .add = [](tl_tensor* target, tl_tensor* a,
+                tl_tensor* b) { return run_primitive("add", add, target, a, b); },
+      .sum_to = [](tl_tensor* target,
+                   tl_tensor* source) { return run_primitive("sum_to", sum_to, target, source); },
       .parallel_for = parallel_for_plugin,
       .stream = [](const tl_host*, tl_device) -> void* { return nullptr; },
       .call = call_for_plugin,

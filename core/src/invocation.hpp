@@ -16,7 +16,7 @@ namespace tl::core {
 /// A step on a tape that is not a registered op.
 struct OneOff {
   std::string name;
-  BackwardFunction backward;
+  BackwardFunction backward;  ///< empty to pass the gradient on as it is
 };
 
 /// One call of an op: first its arguments, then its results, and at last its record on a tape.
@@ -72,7 +72,9 @@ class Results {
   Call::Handles slots_;
 };
 
-inline std::span<const Tensor> as_span(const TensorList& list) { return {list.data(), list.size()}; }
+inline std::span<const Tensor> as_span(const TensorList& list) {
+  return {list.data(), list.size()};
+}
 
 /// Rethrows the current Error with the op's name in front.
 [[noreturn]] void rethrow_naming(const std::string& op, const Error& error);

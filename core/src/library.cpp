@@ -30,7 +30,8 @@ void keep_mapped(dll::shared_library library) {
 }
 
 const tl_plugin_def* open_library(const fs::path& path) try {
-  if (!fs::is_regular_file(path)) fail(ErrorKind::plugin, "its library ", path.string(), " is missing");
+  if (!fs::is_regular_file(path))
+    fail(ErrorKind::plugin, "its library ", path.string(), " is missing");
   dll::shared_library library(fs::absolute(path), dll::load_mode::rtld_now);
   if (!library.has("tl_plugin_entry")) {
     fail(ErrorKind::plugin, path.string(), " does not export tl_plugin_entry; use TL_PLUGIN");
@@ -57,7 +58,8 @@ Contents read_library(const fs::path& path) {
       .version = read_text(def.version, "the plugin's version"),
       .abi = def.abi_version,
       .library = path.stem().string(),
-      .requirements = read_list(def.requirements, def.requirement_count, "a requirement", read_text),
+      .requirements =
+          read_list(def.requirements, def.requirement_count, "a requirement", read_text),
       .dependencies = read_list(def.dependencies, def.dependency_count, "a dependency", read_name)};
   contents.ops = read_list(def.ops, def.op_count, "an op", [&](const tl_op_def* op, const char*) {
     return std::make_unique<Op>(op, def.name);
@@ -106,7 +108,8 @@ void create_state(const Runtime& runtime, Op& op, const fs::path& folder) try {
   if (op.def.create == nullptr) return;
   const InsideKernel inside;
   void* state = nullptr;
-  call_plugin(op.def.create, static_cast<const tl_host*>(&runtime), folder.string().c_str(), &state);
+  call_plugin(op.def.create, static_cast<const tl_host*>(&runtime), folder.string().c_str(),
+              &state);
   op.state.reset(state, [destroy = op.def.destroy](void* made) {
     if (destroy != nullptr) destroy(made);
   });

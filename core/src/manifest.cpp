@@ -27,7 +27,8 @@ void put_unless_default(Json& object, const char* key, const auto& value) {
 }
 
 Json op_to_json(const OpDescription& op) {
-  Json json{{"name", op.name}, {"summary", op.summary}, {"form", op.form}, {"inputs", Json::array()}};
+  Json json{
+      {"name", op.name}, {"summary", op.summary}, {"form", op.form}, {"inputs", Json::array()}};
   for (const InputDescription& input : op.inputs) {
     Json& item = json["inputs"].emplace_back(Json{{"name", input.name}});
     put_unless_default(item, "dtypes", to_string(input.dtypes));
@@ -36,7 +37,8 @@ Json op_to_json(const OpDescription& op) {
     put_unless_default(item, "default", input.default_value);
   }
   for (const AttributeDescription& attribute : op.attributes) {
-    Json& item = json["attributes"].emplace_back(Json{{"name", attribute.name}, {"type", attribute.type}});
+    Json& item =
+        json["attributes"].emplace_back(Json{{"name", attribute.name}, {"type", attribute.type}});
     put_unless_default(item, "required", attribute.required);
     put_unless_default(item, "default", attribute.default_value);
   }
@@ -95,7 +97,8 @@ OpDescription op_from_json(const Parsed& json, const std::string& plugin) {
                    .derivative = field<std::string>(json, "derivative")};
   for (const Parsed& item : list_field(json, "inputs")) {
     op.inputs.push_back({field<std::string>(item, "name"), dtypes_field(item),
-                         optional_field<bool>(item, "optional"), optional_field<bool>(item, "variadic"),
+                         optional_field<bool>(item, "optional"),
+                         optional_field<bool>(item, "variadic"),
                          optional_field<std::string>(item, "default")});
   }
   for (const Parsed& item : list_field(json, "attributes")) {
@@ -111,7 +114,8 @@ OpDescription op_from_json(const Parsed& json, const std::string& plugin) {
 
 void check_library_path(const std::filesystem::path& library) {
   const auto normal = library.lexically_normal();
-  if (!normal.has_filename() || normal.has_root_path() || *normal.begin() == ".." || normal == ".") {
+  if (!normal.has_filename() || normal.has_root_path() || *normal.begin() == ".." ||
+      normal == ".") {
     fail(ErrorKind::plugin, "\"library\" must name a file inside the manifest's folder; got '",
          library.string(), "'");
   }

@@ -33,8 +33,9 @@ void check_signature(const Op& op) {
     claim(input.name, "an input's name");
     require((input.flags & TL_INPUT_VARIADIC) == 0 || &input == &op.inputs.back(),
             "only the last input may be variadic");
-    require(input.default_value.type >= TL_VALUE_NONE && input.default_value.type <= TL_VALUE_COMPLEX,
-            "an input's default must be a number");
+    require(
+        input.default_value.type >= TL_VALUE_NONE && input.default_value.type <= TL_VALUE_COMPLEX,
+        "an input's default must be a number");
   }
   for (const tl_attribute_def& attribute : op.attributes) {
     claim(attribute.name, "an attribute's name");
@@ -54,8 +55,9 @@ void check_elementwise(const Op& op) {
   for (const tl_kernel_def& kernel : op.kernels) {
     require(kernel.forward_loop != nullptr && std::popcount(kernel.dtypes) == 1,
             "an elementwise kernel has one dtype and a forward_loop");
-    require(known(kernel.dtypes).empty() || static_cast<std::size_t>(kernel.loop_output) < dtype_count,
-            "a kernel's loop_output is not a dtype");
+    require(
+        known(kernel.dtypes).empty() || static_cast<std::size_t>(kernel.loop_output) < dtype_count,
+        "a kernel's loop_output is not a dtype");
   }
 }
 
@@ -100,7 +102,9 @@ void index_kernels(Op& op) {
 }
 
 const char* derivative_of(const Op& op) {
-  const auto has_backward = [](const auto& kernel) { return kernel.backward || kernel.backward_loop; };
+  const auto has_backward = [](const auto& kernel) {
+    return kernel.backward || kernel.backward_loop;
+  };
   if (op.inputs.empty()) return "none";
   if (op.stops_gradients) return "stopped";
   if (op.def.form != TL_FORM_COMPOSITE && op.def.gradient == nullptr &&

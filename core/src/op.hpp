@@ -30,7 +30,7 @@ struct Op {
   std::vector<Value> defaults;
   std::vector<tl_value> raw_defaults;
   bool stops_gradients = false;  ///< at every input
-  DTypes dtypes;  ///< what it takes on the CPU
+  DTypes dtypes;                 ///< what it takes on the CPU
   std::array<const tl_kernel_def*, dtype_count> cpu_kernels{};
   OpDescription description;
 

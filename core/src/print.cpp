@@ -19,7 +19,8 @@ constexpr std::string_view opening = "tensor(";
 
 class Printer {
  public:
-  explicit Printer(const Tensor& tensor) : tensor_(tensor), elides_(tensor.numel() > longest_in_full) {}
+  explicit Printer(const Tensor& tensor)
+      : tensor_(tensor), elides_(tensor.numel() > longest_in_full) {}
 
   std::string print() {
     if (tensor_.numel() != 0) {

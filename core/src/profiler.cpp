@@ -12,7 +12,8 @@ Profiler::Profiler() : outer_(std::exchange(core::this_thread.profiler, this)) {
 Profiler::~Profiler() { core::this_thread.profiler = outer_; }
 
 void Profiler::add(const std::string& op, bool backward, std::chrono::nanoseconds time) {
-  ProfileEntry& entry = entries_.try_emplace({op, backward}, ProfileEntry{op, backward}).first->second;
+  ProfileEntry& entry =
+      entries_.try_emplace({op, backward}, ProfileEntry{op, backward}).first->second;
   ++entry.calls;
   entry.time += time;
   if (outer_ != nullptr) outer_->add(op, backward, time);

@@ -38,6 +38,7 @@ void append(Invocation&& call) {
 
 void record_invocation(Invocation&& call) {
   const bool reads_outputs = call.op && (call.op->def.flags & TL_OP_GRADIENT_READS_OUTPUTS) != 0;
+  const bool passes_gradient_on = call.one_off && !call.one_off->backward;
   bool has_gradient = false;
   for (Tensor& output : call.outputs) {
     if (dtypes::inexact.contains(output.dtype()) && !(call.op && call.op->stops_gradients)) {
@@ -47,7 +48,8 @@ void record_invocation(Invocation&& call) {
     keep_for_backward(output, reads_outputs);
   }
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
-    keep_for_backward(call.inputs[i], has_gradient && !call.input_has(i, TL_INPUT_GRADIENT_IGNORES_DATA));
+    const bool ignored = passes_gradient_on || call.input_has(i, TL_INPUT_GRADIENT_IGNORES_DATA);
+    keep_for_backward(call.inputs[i], has_gradient && !ignored);
   }
   for (NamedValue& saved : call.saved) {
     if (saved.value.type() == ValueType::tensor) saved.value = snapshot(saved.value.as<Tensor>());
@@ -59,9 +61,10 @@ void record_barrier(const char* name, const char* reason, std::span<const Tensor
                     std::span<const Tensor> outputs) {
   if (this_thread.tape == nullptr || outputs.empty()) return;
   Invocation call;
-  call.one_off = std::make_shared<OneOff>(OneOff{name, [reason](const Tensor&, const Tensors&) -> Tensors {
-    fail(ErrorKind::gradient, reason);
-  }});
+  call.one_off =
+      std::make_shared<OneOff>(OneOff{name, [reason](const Tensor&, const Tensors&) -> Tensors {
+                                        fail(ErrorKind::gradient, reason);
+                                      }});
   for (const Tensor& input : inputs) keep_for_backward(call.inputs.emplace_back(input), false);
   for (const Tensor& output : outputs) keep_for_backward(call.outputs.emplace_back(output), false);
   append(std::move(call));
@@ -81,10 +84,22 @@ void check_inputs_are_local(const Invocation& call) {
     if (open == open_tapes().threads.end()) {
       stamp.store(0, std::memory_order_relaxed);
     } else if (open->second != &this_thread) {
-      fail(ErrorKind::gradient, call.input_name(i), " was recorded by a tape that is still open on ",
+      fail(ErrorKind::gradient, call.input_name(i),
+           " was recorded by a tape that is still open on ",
            "another thread, and would miss this op; run it there, or under no_grad");
     }
   }
+}
+
+Tensor record_one_off(OneOff step, const Tensors& inputs, const Tensor& output) {
+  Tensor result = alias(output);
+  Invocation call;
+  call.one_off = std::make_shared<OneOff>(std::move(step));
+  call.inputs.assign(inputs.begin(), inputs.end());
+  call.outputs.push_back(result);
+  check_inputs_are_local(call);
+  if (this_thread.tape != nullptr) record_invocation(std::move(call));
+  return result;
 }
 
 }  // namespace core
@@ -98,7 +113,8 @@ Tape::Recording::Recording(Tape& tape) : data_(tape.data_), was_paused_(this_thr
   open.threads.emplace(++open.last_serial, &this_thread);
   data_->serial = open.last_serial;
   data_->outer = std::exchange(this_thread.tape, data_.get());
-  data_->outermost_serial = data_->outer != nullptr ? data_->outer->outermost_serial : data_->serial;
+  data_->outermost_serial =
+      data_->outer != nullptr ? data_->outer->outermost_serial : data_->serial;
   this_thread.paused = false;
 }
 
@@ -126,19 +142,9 @@ Tensor record(std::string name, const Tensors& inputs, const Tensor& output,
       fail(ErrorKind::argument, "[", name, "] its inputs and output are of different registries");
     }
   }
-  Tensor result = core::alias(output);
-  core::Invocation call;
-  call.one_off = std::make_shared<core::OneOff>(core::OneOff{std::move(name), std::move(backward)});
-  call.inputs.assign(inputs.begin(), inputs.end());
-  call.outputs.push_back(result);
-  core::check_inputs_are_local(call);
-  if (this_thread.tape != nullptr) core::record_invocation(std::move(call));
-  return result;
+  return core::record_one_off({std::move(name), std::move(backward)}, inputs, output);
 }
 
-Tensor identity(const Tensor& x) {
-  return record("identity", {core::hollow(x)}, x,
-                [](const Tensor& upstream, const Tensors&) { return Tensors{upstream}; });
-}
+Tensor identity(const Tensor& x) { return core::record_one_off({"identity"}, {x}, x); }
 
 }  // namespace tl

@@ -20,6 +20,9 @@ struct TapeData {
 /// Records a finished call, keeping only the elements that its gradient reads.
 void record_invocation(Invocation&& call);
 
+/// Returns `output` as a new value.
+Tensor record_one_off(OneOff step, const Tensors& inputs, const Tensor& output);
+
 /// Records a step that has no derivative, so that a gradient through it fails rather than is zero.
 void record_barrier(const char* name, const char* reason, std::span<const Tensor> inputs,
                     std::span<const Tensor> outputs);

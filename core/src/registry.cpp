@@ -20,7 +20,9 @@ core::Runtime& Registry::runtime() const {
   return *runtime_;
 }
 
-void Registry::load_plugins(const std::filesystem::path& folder) { runtime().catalog().scan(folder); }
+void Registry::load_plugins(const std::filesystem::path& folder) {
+  runtime().catalog().scan(folder);
+}
 
 void Registry::install(std::unique_ptr<OpDefinition> definition, std::shared_ptr<void> state,
                        bool replacing) {
@@ -30,18 +32,22 @@ void Registry::install(std::unique_ptr<OpDefinition> definition, std::shared_ptr
   runtime().catalog().add(std::move(op), replacing);
 }
 
-const OpDescription& Registry::get(std::string_view op) const { return runtime().catalog().describe(op); }
+const OpDescription& Registry::get(std::string_view op) const {
+  return runtime().catalog().describe(op);
+}
 bool Registry::contains(std::string_view op) const { return runtime().catalog().contains(op); }
 std::vector<std::string> Registry::list_ops() const { return runtime().catalog().full_names(); }
 std::vector<InstalledPlugin> Registry::plugins() const { return runtime().catalog().plugins(); }
 std::vector<std::string> Registry::problems() const { return runtime().catalog().problems(); }
 
-Tensor Registry::call(std::string_view op, const Operands& inputs, const Attributes& attributes) const {
+Tensor Registry::call(std::string_view op, const Operands& inputs,
+                      const Attributes& attributes) const {
   const core::Op& found = runtime().catalog().find(op);
   if (found.def.output_count != 1) {
     fail(ErrorKind::arity, "[", op, "] has ", found.def.output_count, " outputs; use call_all");
   }
-  return std::move(core::run_forward(runtime(), found, inputs.abi(), detail::to_abi(attributes))[0]);
+  return std::move(
+      core::run_forward(runtime(), found, inputs.abi(), detail::to_abi(attributes))[0]);
 }
 
 Tensors Registry::call_all(std::string_view op, const Operands& inputs,

@@ -29,7 +29,10 @@ constexpr std::int64_t largest_inline = 512;
 /// Far beyond any memory, and small enough that sums and roundings of sizes cannot overflow.
 constexpr std::int64_t largest_size = std::int64_t{1} << 60;
 
-Block& block(const Tensor& tensor) { return *static_cast<Block*>(tensor.handle()); }
+Block& block(const Tensor& tensor) {
+  if (!tensor.defined()) fail(ErrorKind::argument, "the tensor is undefined");
+  return *static_cast<Block*>(tensor.handle());
+}
 
 std::uint64_t next_id() {
   static std::atomic<std::uint64_t> last = 0;
@@ -38,7 +41,8 @@ std::uint64_t next_id() {
 
 /// DLPack's DLDataTypeCode.
 std::uint8_t element_code(DType dtype) {
-  constexpr std::array<std::uint8_t, dtype_count> codes{6, 0, 0, 0, 0, 1, 1, 1, 1, 2, 4, 2, 2, 5, 5};
+  constexpr std::array<std::uint8_t, dtype_count> codes{6, 0, 0, 0, 0, 1, 1, 1,
+                                                        1, 2, 4, 2, 2, 5, 5};
   return codes[static_cast<std::size_t>(dtype)];
 }
 
@@ -163,7 +167,9 @@ Tensor make_view(const Tensor& base, Dims shape, Dims strides, std::int64_t offs
   return tensor;
 }
 
-Tensor alias(const Tensor& tensor) { return make_view(tensor, tensor.shape(), tensor.strides(), 0); }
+Tensor alias(const Tensor& tensor) {
+  return make_view(tensor, tensor.shape(), tensor.strides(), 0);
+}
 
 Tensor hollow(const Tensor& tensor) {
   return make_block(*block(tensor).runtime, tensor.shape(), tensor.dtype(), tensor.id());

@@ -36,7 +36,8 @@ std::string did_you_mean(std::string_view typed, const std::vector<std::string>&
   std::size_t limit = std::min<std::size_t>(3, (typed.size() + 1) / 3) + 1;
   std::string hint;
   for (const std::string& candidate : candidates) {
-    if (typed.size() >= candidate.size() + limit || candidate.size() >= typed.size() + limit) continue;
+    if (typed.size() >= candidate.size() + limit || candidate.size() >= typed.size() + limit)
+      continue;
     if (const std::size_t edits = distance(typed, candidate); edits < limit) {
       limit = edits;
       hint = "; did you mean '" + candidate + "'?";

@@ -120,13 +120,16 @@ void check_request(const TapeData& tape, const Tensor& output, const Tensors& so
   if (upstream.defined() && upstream.host() != output.host()) {
     fail(ErrorKind::argument, "[gradient] the upstream gradient belongs to another registry");
   }
-  if (upstream.defined() && (upstream.shape() != output.shape() || upstream.dtype() != output.dtype())) {
+  if (upstream.defined() &&
+      (upstream.shape() != output.shape() || upstream.dtype() != output.dtype())) {
     fail(upstream.dtype() != output.dtype() ? ErrorKind::dtype : ErrorKind::shape,
          "[gradient] the upstream gradient is ", upstream.dtype(), " ", upstream.shape(),
          ", but the output is ", output.dtype(), " ", output.shape());
   }
 
-  const auto is_output = [&](const Tensor& tensor) { return tensor.defined() && tensor.id() == output.id(); };
+  const auto is_output = [&](const Tensor& tensor) {
+    return tensor.defined() && tensor.id() == output.id();
+  };
   const auto involves_output = [&](const Invocation& call) {
     return std::any_of(call.outputs.begin(), call.outputs.end(), is_output) ||
            std::any_of(call.inputs.begin(), call.inputs.end(), is_output);
@@ -146,7 +149,8 @@ void record_gradients(const TapeData& tape, const Tensor& upstream, const Tensor
     seen.insert(seen.end(), call.inputs.begin(), call.inputs.end());
     seen.insert(seen.end(), call.outputs.begin(), call.outputs.end());
   }
-  record_barrier("gradient", "differentiating a gradient is not supported; detach it to use it as a constant",
+  record_barrier("gradient",
+                 "differentiating a gradient is not supported; detach it to use it as a constant",
                  seen, gradients);
 }
 

@@ -99,7 +99,8 @@ struct ThreadPool::Workers {
 ThreadPool::ThreadPool(int threads, External external)
     : threads_(threads), external_(std::move(external)) {
   if (threads < 0 || threads > max_threads) {
-    fail(ErrorKind::argument, "the thread count must be from 0 to ", max_threads, "; got ", threads);
+    fail(ErrorKind::argument, "the thread count must be from 0 to ", max_threads, "; got ",
+         threads);
   }
   if (threads == 0) threads_ = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }

@@ -32,7 +32,8 @@ void copy_run(std::byte* __restrict to, std::int64_t to_step, const std::byte* _
   } else if (to_step == Size && from_step == 0) {
     for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * Size, from, Size);
   } else {
-    for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * to_step, from + i * from_step, Size);
+    for (std::int64_t i = 0; i < count; ++i)
+      std::memcpy(to + i * to_step, from + i * from_step, Size);
   }
 }
 
@@ -88,7 +89,8 @@ void Walk::for_each_run(std::int64_t begin, std::int64_t count, Run run) const {
 std::byte* Walk::adjacent_within_row(std::int64_t begin, std::int64_t count) const {
   std::byte* found = nullptr;
   if (axes_[0].step == size_ && begin % axes_[0].extent + count <= axes_[0].extent) {
-    for_each_run(begin, count, [&](std::byte* run, auto /*done*/, auto /*length*/) { found = run; });
+    for_each_run(begin, count,
+                 [&](std::byte* run, auto /*done*/, auto /*length*/) { found = run; });
   }
   return found;
 }

@@ -16,11 +16,14 @@ enum class Pass : std::uint8_t { forward, backward };
 class Stopwatch {
  public:
   Stopwatch(const Invocation& call, Pass pass)
-      : call_(call), pass_(pass), profiler_(this_thread.in_kernel ? nullptr : this_thread.profiler) {
+      : call_(call),
+        pass_(pass),
+        profiler_(this_thread.in_kernel ? nullptr : this_thread.profiler) {
     if (profiler_ != nullptr) start_ = Clock::now();
   }
   ~Stopwatch() {
-    if (profiler_ != nullptr) profiler_->add(call_.name(), pass_ == Pass::backward, Clock::now() - start_);
+    if (profiler_ != nullptr)
+      profiler_->add(call_.name(), pass_ == Pass::backward, Clock::now() - start_);
   }
   Stopwatch(const Stopwatch&) = delete;
   Stopwatch& operator=(const Stopwatch&) = delete;

@@ -26,7 +26,8 @@ std::string unknown_name(const Program& program, const Bindings& inputs, const s
   std::vector<std::string> known(program.defined.begin(), program.defined.end());
   for (const auto& [other, tensor] : inputs) known.push_back(other);
   const std::string hint = did_you_mean(name, known);
-  return "'" + name + "' has no value" + (hint.empty() ? "; give it one with " + name + "=VALUE" : hint);
+  return "'" + name + "' has no value" +
+         (hint.empty() ? "; give it one with " + name + "=VALUE" : hint);
 }
 
 class Machine {
@@ -72,7 +73,8 @@ class Machine {
       return step.is_last_use ? steps_.extract(named).mapped() : named->second;
     }
     const auto input = inputs_.find(step.name);
-    return input != inputs_.end() ? input->second : named_number(step.name).value_or(Value(std::nullopt));
+    return input != inputs_.end() ? input->second
+                                  : named_number(step.name).value_or(Value(std::nullopt));
   }
 
   void store(const std::string& name, Value value) {
@@ -105,11 +107,13 @@ class Machine {
   }
 
   /// Where only numbers share the op's dtype, as in `exp(1)`, they take that of the files.
-  void anchor_numbers(const OpDescription& op, std::vector<Value>& operands, Attributes& named) const {
+  void anchor_numbers(const OpDescription& op, std::vector<Value>& operands,
+                      Attributes& named) const {
     std::vector<Value*> shared;
     for (std::size_t i = 0; i < op.inputs.size(); ++i) {
       if (!op.inputs[i].dtypes.empty()) continue;
-      const std::size_t end = op.inputs[i].variadic ? operands.size() : std::min(i + 1, operands.size());
+      const std::size_t end =
+          op.inputs[i].variadic ? operands.size() : std::min(i + 1, operands.size());
       for (std::size_t at = i; at < end; ++at) shared.push_back(&operands[at]);
       for (auto& [name, value] : named) {
         if (name == op.inputs[i].name) shared.push_back(&value);

@@ -27,14 +27,16 @@ Token scan_number(std::string_view source, std::size_t offset) {
   double real = 0;
   auto [end, error] = std::from_chars(first, last, real);
   // As in Python, 1e999 is inf and 1e-999 is 0.
-  if (error == std::errc::result_out_of_range) real = std::strtod(std::string(first, end).c_str(), nullptr);
+  if (error == std::errc::result_out_of_range)
+    real = std::strtod(std::string(first, end).c_str(), nullptr);
 
   Value value = real;
   std::uint64_t whole = 0;
   if (end != last && *end == 'j') {
     value = std::complex<double>(0, real);
     ++end;
-  } else if (const auto read = std::from_chars(first, end, whole); read.ptr == end && read.ec == std::errc{}) {
+  } else if (const auto read = std::from_chars(first, end, whole);
+             read.ptr == end && read.ec == std::errc{}) {
     value = whole;
   }
   if (end != last && continues_name(*end)) fail_at(source, offset, "this is not a number");
@@ -62,7 +64,8 @@ Token scan(std::string_view source, std::size_t offset) {
   }
   if (first == '"' || first == '\'') return scan_string(source, offset);
   if (starts_name(first)) {
-    const std::string_view name(rest.begin(), std::find_if_not(rest.begin(), rest.end(), continues_name));
+    const std::string_view name(rest.begin(),
+                                std::find_if_not(rest.begin(), rest.end(), continues_name));
     return {Token::Kind::name, name, offset};
   }
   if (first == '\n') return {Token::Kind::symbol, ";", offset};
@@ -72,7 +75,8 @@ Token scan(std::string_view source, std::size_t offset) {
 }  // namespace
 
 bool is_name(std::string_view text) {
-  return !text.empty() && starts_name(text[0]) && std::all_of(text.begin(), text.end(), continues_name);
+  return !text.empty() && starts_name(text[0]) &&
+         std::all_of(text.begin(), text.end(), continues_name);
 }
 
 void fail_at(std::string_view source, std::size_t offset, const std::string& message) {
@@ -87,10 +91,10 @@ void fail_at(std::string_view source, std::size_t offset, const std::string& mes
   while (to < source.size() && !starts_character(source[to])) ++to;
   std::string shown(source.substr(from, to - from));
   std::replace(shown.begin(), shown.end(), '\t', ' ');
-  throw Error(ErrorKind::argument,
-              fmt::format("{}column {}: {}\n  {}\n  {:>{}}", line > 1 ? fmt::format("line {}, ", line) : "",
-                          characters(before.substr(line_start)) + 1, message, shown, '^',
-                          characters(before.substr(from)) + 1));
+  throw Error(ErrorKind::argument, fmt::format("{}column {}: {}\n  {}\n  {:>{}}",
+                                               line > 1 ? fmt::format("line {}, ", line) : "",
+                                               characters(before.substr(line_start)) + 1, message,
+                                               shown, '^', characters(before.substr(from)) + 1));
 }
 
 Tokens::Tokens(std::string_view source) : source_(source) {
@@ -136,6 +140,8 @@ void Tokens::fail_expecting(std::string_view what) const {
                         at_end ? "the end" : fmt::format("'{}'", peek().text)));
 }
 
-void Tokens::fail_here(const std::string& message) const { fail_at(source_, peek().offset, message); }
+void Tokens::fail_here(const std::string& message) const {
+  fail_at(source_, peek().offset, message);
+}
 
 }  // namespace tl::host

@@ -11,7 +11,8 @@ Value parse_signed(Tokens& tokens) {
   const bool negative = tokens.accept("-");
   if (!negative) tokens.accept("+");
   const Token& token = tokens.peek();
-  const auto number = token.kind == Token::Kind::number ? std::optional(token.value) : named_number(token.text);
+  const auto number =
+      token.kind == Token::Kind::number ? std::optional(token.value) : named_number(token.text);
   if (!number) tokens.fail_expecting("a number");
   tokens.next();
   return negative ? negate(*number) : *number;
@@ -55,7 +56,8 @@ Literal parse_literal(Tokens& tokens) {
 
 DType dtype_for(ValueType widest, DType default_dtype) {
   if (widest == ValueType::boolean) return DType::boolean;
-  if (widest != ValueType::complex || dtypes::complexes.contains(default_dtype)) return default_dtype;
+  if (widest != ValueType::complex || dtypes::complexes.contains(default_dtype))
+    return default_dtype;
   return default_dtype == DType::float64 ? DType::complex128 : DType::complex64;
 }
 

@@ -44,14 +44,17 @@ class Parser {
   using Kind = Step::Kind;
 
   bool at_end() const { return tokens_.peek().kind == Token::Kind::end; }
-  bool at_assignment() const { return tokens_.peek().kind == Token::Kind::name && tokens_.at("=", 1); }
+  bool at_assignment() const {
+    return tokens_.peek().kind == Token::Kind::name && tokens_.at("=", 1);
+  }
   void skip_separators() {
     while (tokens_.accept(";")) {
     }
   }
 
   Step& emit(Kind kind, const Token& token) {
-    return program_.steps.emplace_back(Step{kind, token.offset, std::string(token.text), token.value});
+    return program_.steps.emplace_back(
+        Step{kind, token.offset, std::string(token.text), token.value});
   }
 
   void load(const Token& token) {
@@ -62,13 +65,15 @@ class Parser {
   void define(const Token& token) {
     const std::string& name = emit(Kind::store, token).name;
     if (program_.inputs.contains(name) || !program_.defined.insert(name).second) {
-      fail_at(program_.source, token.offset, "'" + name + "' is already in use; choose another name");
+      fail_at(program_.source, token.offset,
+              "'" + name + "' is already in use; choose another name");
     }
   }
 
   void chain(std::initializer_list<std::string_view> symbols, void (Parser::*operand)()) {
     (this->*operand)();
-    while (std::any_of(symbols.begin(), symbols.end(), [&](auto symbol) { return tokens_.at(symbol); })) {
+    while (std::any_of(symbols.begin(), symbols.end(),
+                       [&](auto symbol) { return tokens_.at(symbol); })) {
       const Token& symbol = tokens_.next();
       (this->*operand)();
       emit(Kind::binary, symbol);

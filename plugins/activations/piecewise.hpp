@@ -1,6 +1,7 @@
 #pragma once
 
-// Activations made of pieces that meet at kinks. Each comparison sends NaN to a piece that keeps it.
+// Activations made of pieces that meet at kinks. Each comparison sends NaN to a piece that keeps
+// it.
 
 #include <tl/formula.hpp>
 

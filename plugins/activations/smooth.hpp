@@ -40,7 +40,9 @@ struct Swish {
   static constexpr tl::OpInfo info{"swish", "x sigmoid(x), also called SiLU"};
 
   auto operator()(auto x) const { return at_least(x, -saturated) * sigmoid(x); }
-  auto gradient(auto g, auto x) const { return g * gated_slope(x, clamp(x, -saturated, saturated)); }
+  auto gradient(auto g, auto x) const {
+    return g * gated_slope(x, clamp(x, -saturated, saturated));
+  }
 };
 
 struct Mish {
@@ -74,7 +76,8 @@ struct Gelu {
   }
   auto gradient(auto g, auto x) const {
     x = clamp(x, -saturated, saturated);
-    return g * gated_slope(x * mul_add(x * x, cubic, linear), x * mul_add(x * x, 3 * cubic, linear));
+    return g *
+           gated_slope(x * mul_add(x * x, cubic, linear), x * mul_add(x * x, 3 * cubic, linear));
   }
 };
 

@@ -11,7 +11,8 @@ struct Add {
 };
 
 struct Sub {
-  static constexpr tl::OpInfo info{"sub", "a - b", tl::dtypes::numbers, tl::Gradient::from_upstream};
+  static constexpr tl::OpInfo info{"sub", "a - b", tl::dtypes::numbers,
+                                   tl::Gradient::from_upstream};
 
   auto operator()(auto a, auto b) const { return a - b; }
 };
@@ -29,7 +30,8 @@ struct Div {
 };
 
 struct Rem {
-  static constexpr tl::OpInfo info{"rem", "the remainder of a / b, with a's sign", tl::dtypes::reals};
+  static constexpr tl::OpInfo info{"rem", "the remainder of a / b, with a's sign",
+                                   tl::dtypes::reals};
 
   auto operator()(auto a, auto b) const { return fmod(a, b); }
 };

@@ -17,16 +17,19 @@ struct Minimum {
 };
 
 struct Where {
-  static constexpr tl::OpInfo info{"where", "a where cond is true, else b", tl::dtypes::all, tl::Gradient::from_upstream};
+  static constexpr tl::OpInfo info{"where", "a where cond is true, else b", tl::dtypes::all,
+                                   tl::Gradient::from_upstream};
   static constexpr auto inputs = tl::inputs(tl::condition("cond"), "a", "b");
 
   auto operator()(auto cond, auto a, auto b) const { return select(cond, a, b); }
 };
 
 struct Clip {
-  static constexpr tl::OpInfo info{"clip", "x, raised to lo and then lowered to hi", tl::dtypes::reals};
+  static constexpr tl::OpInfo info{"clip", "x, raised to lo and then lowered to hi",
+                                   tl::dtypes::reals};
   static constexpr double unbounded = tl::math::infinity<double>;
-  static constexpr auto inputs = tl::inputs("x", tl::optional("lo", -unbounded), tl::optional("hi", unbounded));
+  static constexpr auto inputs =
+      tl::inputs("x", tl::optional("lo", -unbounded), tl::optional("hi", unbounded));
 
   auto operator()(auto x, auto lo, auto hi) const {
     const auto raised = select(x < lo || isnan(lo), lo, x);

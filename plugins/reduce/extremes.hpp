@@ -46,7 +46,8 @@ class Extreme : public Reduction {
     const tl::Tensor& x = in[0];
     const Plan axes = plan(x, context);
     const tl::DType wide = tl::compute_dtype(x.dtype());
-    const tl::Tensor won = tl::logical_or(tl::equal(x, axes.spread(context.output())), tl::isnan(x));
+    const tl::Tensor won =
+        tl::logical_or(tl::equal(x, axes.spread(context.output())), tl::isnan(x));
     const tl::Axes same_axes = context.has_attribute("axes")
                                    ? tl::Axes(context.attribute<tl::Shape>("axes"))
                                    : tl::Axes(tl::all_axes);
@@ -102,7 +103,8 @@ struct Argmax : tl::CustomOp {
         }
       };
       tl::parallel_for(in[0].host(), out[0].numel() / inner * strips,
-                       1 + tl::parallel_grain / (rows * std::min(inner, strip_width)), search_strips);
+                       1 + tl::parallel_grain / (rows * std::min(inner, strip_width)),
+                       search_strips);
     });
   }
 

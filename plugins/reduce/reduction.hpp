@@ -19,7 +19,8 @@ struct Plan {
   /// The number of elements behind each result.
   std::int64_t count() const {
     std::int64_t product = 1;
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) product *= reduced[axis] ? shape[axis] : 1;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis)
+      product *= reduced[axis] ? shape[axis] : 1;
     return product;
   }
 

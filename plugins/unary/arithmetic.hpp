@@ -17,7 +17,9 @@ struct Abs {
   static constexpr tl::OpInfo info{"abs", "|x|; real for a complex x", tl::dtypes::numbers};
 
   auto operator()(auto x) const { return abs(x); }
-  static Complex gradient(std::same_as<double> auto g, std::same_as<Complex> auto z) { return g * sign(z); }
+  static Complex gradient(std::same_as<double> auto g, std::same_as<Complex> auto z) {
+    return g * sign(z);
+  }
 };
 
 struct Sign {
@@ -45,32 +47,37 @@ struct Sqrt {
 };
 
 struct Ceil {
-  static constexpr tl::OpInfo info{"ceil", "the least integer not below x", tl::dtypes::reals, tl::Gradient::from_upstream};
+  static constexpr tl::OpInfo info{"ceil", "the least integer not below x", tl::dtypes::reals,
+                                   tl::Gradient::from_upstream};
 
   auto operator()(auto x) const { return ceil(x); }
 };
 
 struct Floor {
-  static constexpr tl::OpInfo info{"floor", "the greatest integer not above x", tl::dtypes::reals, tl::Gradient::from_upstream};
+  static constexpr tl::OpInfo info{"floor", "the greatest integer not above x", tl::dtypes::reals,
+                                   tl::Gradient::from_upstream};
 
   auto operator()(auto x) const { return floor(x); }
 };
 
 struct Round {
-  static constexpr tl::OpInfo info{"round", "the nearest integer; halves go to the even one", tl::dtypes::reals, tl::Gradient::from_upstream};
+  static constexpr tl::OpInfo info{"round", "the nearest integer; halves go to the even one",
+                                   tl::dtypes::reals, tl::Gradient::from_upstream};
 
   auto operator()(auto x) const { return round(x); }
 };
 
 struct Conj {
-  static constexpr tl::OpInfo info{"conj", "complex conjugate", tl::dtypes::numbers, tl::Gradient::from_upstream};
+  static constexpr tl::OpInfo info{"conj", "complex conjugate", tl::dtypes::numbers,
+                                   tl::Gradient::from_upstream};
 
   auto operator()(auto x) const { return conj(x); }
   auto gradient(auto g, auto /*x*/) const { return conj(g); }
 };
 
 struct Real {
-  static constexpr tl::OpInfo info{"real", "real part", tl::dtypes::numbers, tl::Gradient::from_upstream};
+  static constexpr tl::OpInfo info{"real", "real part", tl::dtypes::numbers,
+                                   tl::Gradient::from_upstream};
 
   auto operator()(auto x) const { return x; }
   double operator()(Complex z) const { return real(z); }
@@ -78,7 +85,8 @@ struct Real {
 };
 
 struct Imag {
-  static constexpr tl::OpInfo info{"imag", "imaginary part", tl::dtypes::numbers, tl::Gradient::from_upstream};
+  static constexpr tl::OpInfo info{"imag", "imaginary part", tl::dtypes::numbers,
+                                   tl::Gradient::from_upstream};
 
   auto operator()(auto x) const { return decltype(x)(0); }
   double operator()(Complex z) const { return imag(z); }

@@ -17,7 +17,8 @@ struct IsNan {
 };
 
 struct IsFinite {
-  static constexpr tl::OpInfo info{"isfinite", "whether x is neither infinite nor NaN", tl::dtypes::all};
+  static constexpr tl::OpInfo info{"isfinite", "whether x is neither infinite nor NaN",
+                                   tl::dtypes::all};
 
   auto operator()(auto x) const { return isfinite(x); }
 };

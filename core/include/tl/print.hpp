@@ -21,8 +21,8 @@ std::ostream& operator<<(std::ostream& stream, Dims dims);
 std::ostream& operator<<(std::ostream& stream, DType dtype);
 
 template <class T>
-concept Printable = std::derived_from<T, Tensor> || std::same_as<T, Value> || std::same_as<T, Dims> ||
-                    std::same_as<T, DType> || std::same_as<T, DTypes>;
+concept Printable = std::derived_from<T, Tensor> || std::same_as<T, Value> ||
+                    std::same_as<T, Dims> || std::same_as<T, DType> || std::same_as<T, DTypes>;
 
 }  // namespace tl
 

@@ -18,7 +18,9 @@ class CustomOpCalls {
   explicit CustomOpCalls(std::unique_ptr<CustomOp> op)
       : op_(std::move(op)), schema_(schema_of(*op_)) {}
 
-  static bool is_composite(const CustomOp& op) { return dynamic_cast<const CompositeOp*>(&op) != nullptr; }
+  static bool is_composite(const CustomOp& op) {
+    return dynamic_cast<const CompositeOp*>(&op) != nullptr;
+  }
 
   static OpSchema schema_of(const CustomOp& op) {
     OpSchema schema{.name = op.name(), .inputs = unnamed_inputs(op.num_inputs())};
@@ -38,11 +40,12 @@ class CustomOpCalls {
     if (schema.form == Form::general) {
       callbacks.infer = entry<&CustomOpCalls::infer>;
       callbacks.gradient = schema.portable_backward ? differentiate : nullptr;
-      kernels.push_back({.flags = schema.takes_strides ? std::uint32_t{TL_KERNEL_TAKES_STRIDES} : 0U,
-                         .device = "cpu",
-                         .dtypes = schema.dtypes.bits,
-                         .forward = entry<&CustomOpCalls::forward>,
-                         .backward = schema.portable_backward ? nullptr : differentiate});
+      kernels.push_back(
+          {.flags = schema.takes_strides ? std::uint32_t{TL_KERNEL_TAKES_STRIDES} : 0U,
+           .device = "cpu",
+           .dtypes = schema.dtypes.bits,
+           .forward = entry<&CustomOpCalls::forward>,
+           .backward = schema.portable_backward ? nullptr : differentiate});
     } else {
       callbacks.compose = entry<&CustomOpCalls::forward>;
       callbacks.gradient = differentiate;

@@ -37,10 +37,9 @@ enum class DType : tl_dtype {
 
 namespace detail {
 
-using ElementTypes =
-    std::tuple<bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
-               std::uint16_t, std::uint32_t, std::uint64_t, Float16, BFloat16, float, double,
-               std::complex<float>, std::complex<double>>;
+using ElementTypes = std::tuple<bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t,
+                                std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t, Float16,
+                                BFloat16, float, double, std::complex<float>, std::complex<double>>;
 
 }  // namespace detail
 

@@ -19,10 +19,19 @@ inline Tensor gelu_erf(const Tensor& x) { return call("activations.gelu_erf", {x
 inline Tensor hard_swish(const Tensor& x) { return call("activations.hard_swish", {x}); }
 inline Tensor sigmoid(const Tensor& x) { return call("activations.sigmoid", {x}); }
 inline Tensor tanh(const Tensor& x) { return call("activations.tanh", {x}); }
-inline Tensor leaky_relu(const Tensor& x, double alpha = 0.01) { return call("activations.leaky_relu", {x}, {{"alpha", alpha}}); }
-inline Tensor elu(const Tensor& x, double alpha = 1) { return call("activations.elu", {x}, {{"alpha", alpha}}); }
-inline Tensor selu(const Tensor& x, double alpha = 1.6732632423543772, double gamma = 1.0507009873554805) { return call("activations.selu", {x}, {{"alpha", alpha}, {"gamma", gamma}}); }
-inline Tensor hard_sigmoid(const Tensor& x, double alpha = 1.0 / 6, double beta = 0.5) { return call("activations.hard_sigmoid", {x}, {{"alpha", alpha}, {"beta", beta}}); }
+inline Tensor leaky_relu(const Tensor& x, double alpha = 0.01) {
+  return call("activations.leaky_relu", {x}, {{"alpha", alpha}});
+}
+inline Tensor elu(const Tensor& x, double alpha = 1) {
+  return call("activations.elu", {x}, {{"alpha", alpha}});
+}
+inline Tensor selu(const Tensor& x, double alpha = 1.6732632423543772,
+                   double gamma = 1.0507009873554805) {
+  return call("activations.selu", {x}, {{"alpha", alpha}, {"gamma", gamma}});
+}
+inline Tensor hard_sigmoid(const Tensor& x, double alpha = 1.0 / 6, double beta = 0.5) {
+  return call("activations.hard_sigmoid", {x}, {{"alpha", alpha}, {"beta", beta}});
+}
 
 // unary
 inline Tensor neg(const Tensor& x) { return call("unary.neg", {x}); }
@@ -48,7 +57,9 @@ inline Tensor isnan(const Tensor& x) { return call("unary.isnan", {x}); }
 inline Tensor isfinite(const Tensor& x) { return call("unary.isfinite", {x}); }
 inline Tensor detach(const Tensor& x) { return call("unary.detach", {x}); }
 inline Tensor cast(const Tensor& x, DType to) { return call("unary.cast", {x}, {{"to", to}}); }
-inline Tensor convert(const Tensor& x, DType to) { return call("unary.convert", {x}, {{"to", to}}); }
+inline Tensor convert(const Tensor& x, DType to) {
+  return call("unary.convert", {x}, {{"to", to}});
+}
 
 // binary
 inline Tensor add(Operand a, Operand b) { return call("binary.add", {a, b}); }
@@ -68,9 +79,13 @@ inline Tensor greater_equal(Operand a, Operand b) { return call("binary.greater_
 inline Tensor logical_and(Operand a, Operand b) { return call("binary.logical_and", {a, b}); }
 inline Tensor logical_or(Operand a, Operand b) { return call("binary.logical_or", {a, b}); }
 inline Tensor fma(Operand a, Operand b, Operand c) { return call("binary.fma", {a, b, c}); }
-inline Tensor where(const Tensor& cond, Operand a, Operand b) { return call("binary.where", {cond, a, b}); }
+inline Tensor where(const Tensor& cond, Operand a, Operand b) {
+  return call("binary.where", {cond, a, b});
+}
 /// Either bound may be std::nullopt.
-inline Tensor clip(const Tensor& x, Operand lo, Operand hi = std::nullopt) { return call("binary.clip", {x, lo, hi}); }
+inline Tensor clip(const Tensor& x, Operand lo, Operand hi = std::nullopt) {
+  return call("binary.clip", {x, lo, hi});
+}
 
 // reduce
 
@@ -90,15 +105,29 @@ inline Tensor reduce(const char* op, const Tensor& x, const Axes& axes, bool kee
 }
 }  // namespace detail
 
-inline Tensor sum(const Tensor& x, const Axes& axes = all_axes, bool keepdims = false) { return detail::reduce("reduce.sum", x, axes, keepdims); }
-inline Tensor mean(const Tensor& x, const Axes& axes = all_axes, bool keepdims = false) { return detail::reduce("reduce.mean", x, axes, keepdims); }
-inline Tensor prod(const Tensor& x, const Axes& axes = all_axes, bool keepdims = false) { return detail::reduce("reduce.prod", x, axes, keepdims); }
-inline Tensor max(const Tensor& x, const Axes& axes = all_axes, bool keepdims = false) { return detail::reduce("reduce.max", x, axes, keepdims); }
-inline Tensor min(const Tensor& x, const Axes& axes = all_axes, bool keepdims = false) { return detail::reduce("reduce.min", x, axes, keepdims); }
-inline Tensor sum_squares(const Tensor& x, const Axes& axes = all_axes, bool keepdims = false) { return detail::reduce("reduce.sum_squares", x, axes, keepdims); }
+inline Tensor sum(const Tensor& x, const Axes& axes = all_axes, bool keepdims = false) {
+  return detail::reduce("reduce.sum", x, axes, keepdims);
+}
+inline Tensor mean(const Tensor& x, const Axes& axes = all_axes, bool keepdims = false) {
+  return detail::reduce("reduce.mean", x, axes, keepdims);
+}
+inline Tensor prod(const Tensor& x, const Axes& axes = all_axes, bool keepdims = false) {
+  return detail::reduce("reduce.prod", x, axes, keepdims);
+}
+inline Tensor max(const Tensor& x, const Axes& axes = all_axes, bool keepdims = false) {
+  return detail::reduce("reduce.max", x, axes, keepdims);
+}
+inline Tensor min(const Tensor& x, const Axes& axes = all_axes, bool keepdims = false) {
+  return detail::reduce("reduce.min", x, axes, keepdims);
+}
+inline Tensor sum_squares(const Tensor& x, const Axes& axes = all_axes, bool keepdims = false) {
+  return detail::reduce("reduce.sum_squares", x, axes, keepdims);
+}
 /// With no axis, the index into the flattened tensor.
-inline Tensor argmax(const Tensor& x, std::optional<std::int64_t> axis = std::nullopt, bool keepdims = false) {
-  return call("reduce.argmax", {x}, {{"axis", axis ? Value(*axis) : Value(std::nullopt)}, {"keepdims", keepdims}});
+inline Tensor argmax(const Tensor& x, std::optional<std::int64_t> axis = std::nullopt,
+                     bool keepdims = false) {
+  return call("reduce.argmax", {x},
+              {{"axis", axis ? Value(*axis) : Value(std::nullopt)}, {"keepdims", keepdims}});
 }
 
 // operators
@@ -106,27 +135,46 @@ inline Tensor argmax(const Tensor& x, std::optional<std::int64_t> axis = std::nu
 template <class T>
 concept TensorOrNumber = std::derived_from<T, Tensor> || PlainNumber<T>;
 template <class A, class B>
-concept TensorOperands = (std::derived_from<A, Tensor> && TensorOrNumber<B>) || (std::derived_from<B, Tensor> && TensorOrNumber<A>);
+concept TensorOperands = (std::derived_from<A, Tensor> && TensorOrNumber<B>) ||
+                         (std::derived_from<B, Tensor> && TensorOrNumber<A>);
 
 inline Tensor operator-(const Tensor& x) { return neg(x); }
 template <class A, TensorOperands<A> B>
-Tensor operator+(const A& a, const B& b) { return add(a, b); }
+Tensor operator+(const A& a, const B& b) {
+  return add(a, b);
+}
 template <class A, TensorOperands<A> B>
-Tensor operator-(const A& a, const B& b) { return sub(a, b); }
+Tensor operator-(const A& a, const B& b) {
+  return sub(a, b);
+}
 template <class A, TensorOperands<A> B>
-Tensor operator*(const A& a, const B& b) { return mul(a, b); }
+Tensor operator*(const A& a, const B& b) {
+  return mul(a, b);
+}
 template <class A, TensorOperands<A> B>
-Tensor operator/(const A& a, const B& b) { return div(a, b); }
+Tensor operator/(const A& a, const B& b) {
+  return div(a, b);
+}
 template <class A, TensorOperands<A> B>
-Tensor operator%(const A& a, const B& b) { return rem(a, b); }
+Tensor operator%(const A& a, const B& b) {
+  return rem(a, b);
+}
 template <class A, TensorOperands<A> B>
-Tensor operator<(const A& a, const B& b) { return less(a, b); }
+Tensor operator<(const A& a, const B& b) {
+  return less(a, b);
+}
 template <class A, TensorOperands<A> B>
-Tensor operator<=(const A& a, const B& b) { return less_equal(a, b); }
+Tensor operator<=(const A& a, const B& b) {
+  return less_equal(a, b);
+}
 template <class A, TensorOperands<A> B>
-Tensor operator>(const A& a, const B& b) { return greater(a, b); }
+Tensor operator>(const A& a, const B& b) {
+  return greater(a, b);
+}
 template <class A, TensorOperands<A> B>
-Tensor operator>=(const A& a, const B& b) { return greater_equal(a, b); }
+Tensor operator>=(const A& a, const B& b) {
+  return greater_equal(a, b);
+}
 
 // These rebind the handle; the tensor that it held is unchanged.
 inline Tensor& operator+=(Tensor& a, Operand b) { return a = add(a, b); }

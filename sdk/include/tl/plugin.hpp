@@ -60,7 +60,8 @@ template <class... Ops>
 const tl_plugin_def* describe_plugin(const char* name, const char* version) noexcept {
   try {
     // Never destroyed: a registry with static storage may still use it while the program exits.
-    static const auto* const plugin = new PluginDefinition(name, version, {define_for_plugin<Ops>...});
+    static const auto* const plugin =
+        new PluginDefinition(name, version, {define_for_plugin<Ops>...});
     return &plugin->abi();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s: %s\n", name, error.what());  // there is no host to tell yet

@@ -36,10 +36,11 @@ inline constexpr std::int64_t fold_width = 256;
 inline constexpr std::int64_t fold_leaf = 8;
 
 /// Reduces `rows` rows, `stride` apart, to one of `width` columns. Each loop runs along a row,
-/// where the compiler can use vectors.
+/// where the compiler can use vectors. Inlining the recursion would only slow the build.
 template <class A, class In, class Load, class Combine>
-void fold_rows(const In* __restrict in, std::int64_t rows, std::int64_t stride, std::int64_t width,
-               A* __restrict out, Load load, Combine combine) {
+[[gnu::noinline]] void fold_rows(const In* __restrict in, std::int64_t rows, std::int64_t stride,
+                                 std::int64_t width, A* __restrict out, Load load,
+                                 Combine combine) {
   if (rows > fold_leaf) {
     const std::int64_t half = (rows / 2 + fold_leaf - 1) / fold_leaf * fold_leaf;
     alignas(64) std::array<A, fold_width> rest;
@@ -82,6 +83,14 @@ void fold_narrow_rows(const In* in, std::int64_t rows, std::int64_t width, A* ou
   std::copy_n(lanes.data(), width, out);
 }
 
+template <class In, class Load, class Combine>
+auto fold_few(const In* in, std::int64_t count, Load load, Combine combine) {
+  auto result = load(in[0]);
+  for (std::int64_t i = 1; i < std::min(count, fold_leaf); ++i)
+    result = combine(result, load(in[i]));
+  return result;
+}
+
 /// Reduces blocks of rows in parallel. Leaves in `slab.rows` the number of blocks.
 template <class A, class In, class Load, class Combine>
 std::unique_ptr<A[]> fold_blocks(const tl_host* host, const In* in, Slab& slab, Load load,
@@ -94,6 +103,11 @@ std::unique_ptr<A[]> fold_blocks(const tl_host* host, const In* in, Slab& slab, 
   auto out = std::make_unique_for_overwrite<A[]>(from.outer * blocks * from.inner);
 
   const auto run = [&](std::int64_t begin, std::int64_t end) {
+    if (from.inner == 1 && from.rows <= fold_leaf) {
+      for (std::int64_t i = begin; i < end; ++i)
+        out[i] = fold_few(in + i * from.rows, from.rows, load, combine);
+      return;
+    }
     std::int64_t strip = begin % strips;
     std::int64_t block = begin / strips % blocks;
     std::int64_t outer = begin / strips / blocks;

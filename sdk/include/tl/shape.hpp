@@ -31,7 +31,8 @@ class Dims : public std::span<const std::int64_t> {
 /// As Python writes a tuple: "()", "(3,)", "(2, 3)".
 inline std::string to_string(Dims dims) {
   std::string text;
-  for (const std::int64_t extent : dims) text += (text.empty() ? "" : ", ") + std::to_string(extent);
+  for (const std::int64_t extent : dims)
+    text += (text.empty() ? "" : ", ") + std::to_string(extent);
   return "(" + text + (dims.size() == 1 ? ",)" : ")");
 }
 

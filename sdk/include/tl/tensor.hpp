@@ -67,8 +67,8 @@ class Tensor {
       fail(ErrorKind::rank, "shape ", shape, " and strides ", strides, " differ in length");
     }
     tl_tensor* result = nullptr;
-    detail::check(host(), host()->view(handle_, shape.rank(), shape.data(), strides.data(), offset,
-                                       &result));
+    detail::check(
+        host(), host()->view(handle_, shape.rank(), shape.data(), strides.data(), offset, &result));
     return adopt(result);
   }
 

@@ -32,8 +32,8 @@ enum class ValueType : std::int32_t {
 };
 
 inline std::string_view to_string(ValueType type) {
-  constexpr std::array<std::string_view, 10> names{
-      "none", "bool", "int", "uint64", "float", "complex", "string", "ints", "floats", "tensor"};
+  constexpr std::array<std::string_view, 10> names{"none",    "bool",   "int",  "uint64", "float",
+                                                   "complex", "string", "ints", "floats", "tensor"};
   const auto index = static_cast<std::size_t>(type);
   return index < names.size() ? names[index] : "unknown";
 }
@@ -79,7 +79,8 @@ class Value {
   bool has_value() const { return type() != ValueType::none; }
   bool is_number() const { return type() >= ValueType::boolean && type() <= ValueType::complex; }
 
-  /// As a bool, an integer or float type, Scalar, std::string, Shape, std::vector<double> or Tensor.
+  /// As a bool, an integer or float type, Scalar, std::string, Shape, std::vector<double> or
+  /// Tensor.
   template <class T>
   T as() const {
     if constexpr (std::same_as<T, bool>) {

@@ -22,7 +22,9 @@ struct Lanes {
   using Number = Integer<Stored>;
   static constexpr std::int64_t width = 1;
 
-  static Number load(const void* from, std::int64_t i) { return static_cast<const Stored*>(from)[i]; }
+  static Number load(const void* from, std::int64_t i) {
+    return static_cast<const Stored*>(from)[i];
+  }
   static bool load_condition(const void* from, std::int64_t i) {
     return static_cast<const Byte*>(from)[i] != 0;
   }
@@ -41,14 +43,18 @@ struct Lanes<std::complex<T>> {
   static Complex load(const void* from, std::int64_t i) {
     return static_cast<const std::complex<T>*>(from)[i];
   }
-  static double load_real(const void* from, std::int64_t i) { return static_cast<const T*>(from)[i]; }
+  static double load_real(const void* from, std::int64_t i) {
+    return static_cast<const T*>(from)[i];
+  }
   static bool load_condition(const void* from, std::int64_t i) {
     return Lanes<bool>::load_condition(from, i);
   }
   static void store(void* to, std::int64_t i, Complex z) {
     static_cast<std::complex<T>*>(to)[i] = {static_cast<T>(z.re), static_cast<T>(z.im)};
   }
-  static void store(void* to, std::int64_t i, double x) { static_cast<T*>(to)[i] = static_cast<T>(x); }
+  static void store(void* to, std::int64_t i, double x) {
+    static_cast<T*>(to)[i] = static_cast<T>(x);
+  }
   static void store(void* to, std::int64_t i, bool x) { Lanes<bool>::store(to, i, x); }
 };
 

@@ -166,8 +166,9 @@ class FormulaLoops<F, T, std::index_sequence<I...>> {
       const F formula = configured(attributes);
       const std::array from{inputs[I]..., inputs[arity]};
       for (std::int64_t i = 0; i < count; i += IO::width) {
-        IO::store(out, i,
-                  gradient<Wanted>(formula, upstream(from[arity], i), load<I, kept>(from[I], i)...));
+        IO::store(
+            out, i,
+            gradient<Wanted>(formula, upstream(from[arity], i), load<I, kept>(from[I], i)...));
       }
     }
   }

@@ -26,7 +26,9 @@ Vec<T> log_of_parts(Vec<T> f, Vec<T> exponent) {
 /// `logarithm` where x is positive and finite, and otherwise what log(x) is.
 template <class T>
 Vec<T> with_log_limits(Vec<T> x, Vec<T> logarithm) {
-  const auto limit = [&] { return select(x == 0, -infinity<T>, select(x < 0, not_a_number<T>, x)); };
+  const auto limit = [&] {
+    return select(x == 0, -infinity<T>, select(x < 0, not_a_number<T>, x));
+  };
   return select_rarely(!(x > 0 && x < infinity<T>), limit, logarithm);
 }
 
@@ -50,7 +52,8 @@ template <class T>
 Vec<T> softplus(Vec<T> x) {
   const Vec<T> e = decay(x);
   const Mask<T> halve = e > std::numbers::sqrt2 - 1;
-  return at_least(x, 0) + log_of_parts(select(halve, mul_add(e, 0.5, -0.5), e), select(halve, 1, 0));
+  return at_least(x, 0) +
+         log_of_parts(select(halve, mul_add(e, 0.5, -0.5), e), select(halve, 1, 0));
 }
 
 }  // namespace HWY_NAMESPACE

@@ -73,7 +73,9 @@ struct Vec {
   friend Mask<T> isfinite(Vec x) { return abs(x) <= std::numeric_limits<T>::max(); }
   friend Vec abs(Vec x) { return Vec(hn::Abs(x.raw)); }
   friend Vec sqrt(Vec x) { return Vec(hn::Sqrt(x.raw)); }
-  friend Vec copysign(Vec magnitude, Vec sign) { return Vec(hn::CopySign(magnitude.raw, sign.raw)); }
+  friend Vec copysign(Vec magnitude, Vec sign) {
+    return Vec(hn::CopySign(magnitude.raw, sign.raw));
+  }
   friend Vec sign(Vec x) { return select(abs(x) > 0, copysign(1, x), x); }
   friend Vec conj(Vec x) { return x; }
   // One-lane Highway loses the sign of a zero result.
@@ -150,7 +152,8 @@ template <class T>
 inline constexpr T not_a_number = std::numeric_limits<T>::quiet_NaN();
 
 template <class T>
-Vec<T> select(Mask<T> condition, std::type_identity_t<Vec<T>> yes, std::type_identity_t<Vec<T>> no) {
+Vec<T> select(Mask<T> condition, std::type_identity_t<Vec<T>> yes,
+              std::type_identity_t<Vec<T>> no) {
   return Vec<T>(hn::IfThenElse(condition.raw, yes.raw, no.raw));
 }
 

@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# Sourced by the other scripts.
+
+# shellcheck disable=SC2034
+build_packages=(g++ cmake ninja-build ccache pkgconf libboost-dev libcli11-dev libfmt-dev libhwy-dev
+  libspdlog-dev libzip-dev nlohmann-json3-dev)
+# shellcheck disable=SC2034
+test_packages=(doctest-dev python3-jsonschema python3-numpy python3-pytest)
+
+# Installs those of the named packages that are missing. Without apt it names them, and leaves it to
+# CMake to say which it cannot find.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This needs your system's equivalents of these Debian packages: $*" >&2
+    return
+  fi
+  local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  for package; do
+    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -x installed >/dev/null ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}" >&2
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  "${apt[@]}" update
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
+}

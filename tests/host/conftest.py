@@ -1,0 +1,45 @@
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TL_BUILD", ROOT / "build"))
+
+
+class Host:
+    def start(self, *arguments, env=None, **options):
+        options.setdefault("stdout", subprocess.PIPE)
+        return subprocess.run(
+            [BUILD / "bin/tl-host", *arguments],
+            stderr=subprocess.PIPE,
+            text=True,
+            timeout=120,
+            env=os.environ | {"TL_PLUGIN_PATH": ""} | (env or {}),
+            check=False,
+            **options,
+        )
+
+    def __call__(self, *arguments, **options):
+        done = self.start(*arguments, **options)
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout
+
+    def arrays(self, *arguments):
+        self("run", *arguments, "-o", "out.npz")
+        with np.load("out.npz") as archive:
+            return dict(archive)
+
+    def refusal(self, *arguments, status=1, **options):
+        done = self.start(*arguments, **options)
+        assert done.returncode == status, done.stderr
+        assert not done.stdout
+        return done.stderr
+
+
+@pytest.fixture
+def host(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Host()

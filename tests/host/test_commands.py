@@ -1,0 +1,120 @@
+import json
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from conftest import BUILD, ROOT
+
+EXAMPLES = BUILD / "examples/plugins"
+DIGITS = ROOT / "examples/digits.npz"
+
+
+def op_names(text):
+    return {op["name"] for op in json.loads(text)["ops"]}
+
+
+def test_the_demo_matches_pytorch(host):
+    got = host.arrays("mean(mish(images * w + b))", DIGITS, "w=1.5", "b=-0.5", "--grad", "w,b")
+    # From PyTorch, in float64.
+    want = {"out": 0.06835594188, "grad_w": 0.2800763053, "grad_b": 0.5447061626}
+    assert got == pytest.approx(want, rel=3e-7)
+
+
+def test_results_are_printed(host):
+    assert host("run", "x * x", "x=[1, -2.5]", "--grad", "x") == (
+        "out = tensor([ 1.0, 6.25], dtype=float32)\ngrad_x = tensor([ 2.0, -5.0], dtype=float32)\n"
+    )
+
+
+def test_list_is_the_default_and_opens_no_library(host):
+    os.mkdir("only")
+    shutil.copy(EXAMPLES / "acme.json", "only")
+    assert "snake" in host("--plugins", "only")
+    assert op_names(host("list", "--json", "--plugins", "only")) >= {"snake", "mish"}
+    assert "default 1.0" in host("--plugins", "only", "describe", "snake")
+
+
+def test_the_search_path(host):
+    shutil.copy(EXAMPLES / "acme.json", ".")
+    assert "snake" not in op_names(host("list", "--json", env={"TL_PLUGIN_PATH": ":absent:"}))
+    assert "snake" in op_names(host("list", "--json", env={"TL_PLUGIN_PATH": f"a:{EXAMPLES}"}))
+    assert op_names(host("--no-standard-plugins", "--plugins", ".", "list", "--json")) == {"snake"}
+    assert "cannot read the plugin folder" in host.refusal("--plugins", "absent")
+
+
+def test_a_third_party_op_needs_no_standard_plugin(host):
+    alone = ["--no-standard-plugins", "--plugins", EXAMPLES]
+    got = host.arrays("h = cube(x); snake(h)", "x=[0.5, 1]", "--grad", "x", *alone)
+    x = np.array([0.5, 1])
+    np.testing.assert_allclose(got["grad_x"], 3 * x**2 * (1 + np.sin(2 * x**3)), rtol=1e-6)
+
+
+def test_describe(host):
+    text = host("describe", "clip")
+    assert text.startswith("clip(x, lo=-inf, hi=inf)\n")
+    assert all(word in text for word in ("float16", "cpu", "exact", "binary 0."))
+    assert json.loads(host("describe", "elu", "--json"))["attributes"][0]["name"] == "alpha"
+    assert host("describe", DIGITS).split()[:4] == ["images", "float32", "(1797,", "64)"]
+    assert "did you mean 'gelu'?" in host.refusal("describe", "gleu")
+
+
+def test_bench(host):
+    report = json.loads(
+        host("--threads", "1", "bench", "x * x", "x=1", "--grad", "x", "--json", "--seconds", "0")
+    )
+    assert 0 < report["p10_ns"] <= report["median_ns"] <= report["p90_ns"]
+    assert report["threads"] == 1
+
+
+def test_profile_and_check_finite(host):
+    table = host.start("run", "exp(x)", "x=1", "--grad", "x", "--profile").stderr
+    assert sorted(line.split()[:3] for line in table.splitlines()[1:]) == [
+        ["exp", "backward", "1"],
+        ["exp", "forward", "1"],
+    ]
+    message = host.refusal("run", "1 + log(x)", "x=[1, -2]", "--check-finite")
+    assert "column 5: [log] the result is nan at [1], from x = -2.0" in message
+
+
+def test_tl_cpu(host):
+    listed = json.loads(host("list", "--json", env={"TL_CPU": "baseline"}))
+    assert listed["devices"][0]["instruction_set"] == "baseline"
+    assert "TL_CPU: 'sse9'" in host.refusal("list", env={"TL_CPU": "sse9"})
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "--bogus",
+        "frobnicate",
+        "run",
+        "run x --bogus",
+        "--threads 0 list",
+        "run x x=1 --cotangent 1",
+    ],
+)
+def test_wrong_flags_exit_with_2(host, arguments):
+    assert "--help" in host.refusal(*arguments.split(), status=2)
+
+
+def test_help_and_version(host):
+    assert "tl-host run" in host("--help")
+    assert "--check-finite" in host("run", "--help")
+    assert host("--version").startswith("tl-host 0.")
+
+
+def test_output_that_cannot_be_written_is_an_error(host):
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert "Broken pipe" in host.refusal("run", "1", stdout=writer)
+    os.close(writer)
+
+
+def test_the_embedding_example():
+    text = subprocess.check_output([BUILD / "bin/tl-embed-example", EXAMPLES], text=True)
+    x = np.array([-1.0, 0, 2])
+    gelu = x * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3))) / 2
+    loss = float(text.split("(")[1].split(",")[0])
+    assert loss == pytest.approx(np.sum((x + np.sin(2 * x) ** 2 / 2) * gelu), rel=1e-6)

@@ -1,0 +1,178 @@
+import io
+import json
+import os
+import resource
+import struct
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ARRAYS = {np.dtype(code).name: np.arange(6).reshape(2, 3).astype(code) for code in "?bhiqBHIQefdFD"}
+ARRAYS["complex64"] *= 1 + 2j
+
+
+def npy_bytes(array, **options):
+    buffer = io.BytesIO()
+    np.lib.format.write_array(buffer, array, **options)
+    return buffer.getvalue()
+
+
+def npy_with_header(header, data=b""):
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header.encode() + data
+
+
+def npy_of_shape(shape):
+    return npy_with_header(f"{{'descr': '<f4', 'fortran_order': False, 'shape': {shape}}}")
+
+
+def zipped(content, compression=zipfile.ZIP_STORED):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", compression) as archive:
+        archive.writestr("x.npy", content)
+    return buffer.getvalue()
+
+
+def safetensors(header, data=b""):
+    text = json.dumps(header).encode()
+    return struct.pack("<Q", len(text)) + text + data
+
+
+def entry(shape, offsets, dtype="F32"):
+    return {"dtype": dtype, "shape": shape, "data_offsets": offsets}
+
+
+@pytest.mark.parametrize("name", ARRAYS)
+@pytest.mark.parametrize(
+    ("version", "order", "byte_order"), [(1, "C", "<"), (2, "F", "<"), (3, "F", ">")]
+)
+def test_npy_in_and_out(host, name, version, order, byte_order):
+    want = ARRAYS[name]
+    stored = want.astype(want.dtype.newbyteorder(byte_order), order=order)
+    Path("x.npy").write_bytes(npy_bytes(stored, version=(version, 0)))
+    host("run", "x", "x=x.npy", "-o", "out.npy")
+    got = np.load("out.npy")
+    assert got.dtype == want.dtype
+    np.testing.assert_array_equal(got, want)
+
+
+def test_a_header_from_another_writer(host):
+    header = '{"shape":(2L,),"fortran_order":False,"descr":"<i2"}'
+    Path("x.npy").write_bytes(npy_with_header(header, b"\1\0\2\0"))
+    assert host.arrays("x", "x.npy")["out"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_npz(host, save):
+    save("in.npz", **{"a.0": np.float32(2), "b": np.zeros(1 << 22, np.float32)})
+    with zipfile.ZipFile("in.npz", "a") as archive:
+        archive.writestr("README", "not an array")
+        archive.writestr("__MACOSX/._b.npy", "nor this")
+    assert host.arrays("mean(a.0 + b)", "in.npz")["out"] == 2
+
+
+def test_zip64(host, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(zipfile, "ZIP64_LIMIT", 0)
+        np.savez("in.npz", x=np.float32([1, 2]), y=np.float32(3))
+    assert b"PK\6\6" in Path("in.npz").read_bytes()
+    assert host.arrays("x * y", "in.npz")["out"].tolist() == [3, 6]
+
+
+def test_safetensors_in_and_out(host):
+    header = {
+        "__metadata__": {"format": "pt"},
+        "b": entry([], [4, 6], "BF16"),
+        "a": entry([2], [0, 4], "BF16"),
+    }
+    Path("in.safetensors").write_bytes(safetensors(header, bytes.fromhex("803f 0040 4040")))
+    host("run", "a * b", "in.safetensors", "-o", "out.safetensors")
+    content = Path("out.safetensors").read_bytes()
+    end = 8 + int.from_bytes(content[:8], "little")
+    assert end % 8 == 0
+    assert json.loads(content[8:end]) == {"out": entry([2], [0, 4], "BF16")}
+    assert content[end:] == bytes.fromhex("4040 c040")
+
+
+GOOD = npy_bytes(np.arange(100, dtype=np.float32))
+# The directory claims 2 GiB, as does the array's header.
+LYING = bytearray(zipped(npy_of_shape((1 << 29,)), zipfile.ZIP_DEFLATED))
+struct.pack_into("<I", LYING, LYING.rindex(b"PK\1\2") + 24, (1 << 31) + 128)
+
+DAMAGED = [
+    ("npy", b"", "not in the .npy format"),
+    ("npy", GOOD[:40], "truncated: the header"),
+    ("npy", GOOD[:-1], "the data needs 400 bytes, and 399 remain"),
+    ("npy", GOOD[:6] + b"\4" + GOOD[7:], "version 4"),
+    ("npy", npy_bytes(np.array([{}], object)), "pickled"),
+    ("npy", npy_bytes(np.zeros(1, [("a", "f4")])), "structured"),
+    ("npy", npy_bytes(np.array(["text"])), "no dtype for NumPy's '<U4'"),
+    ("npy", npy_of_shape((1 << 50,)), "truncated"),
+    ("npy", npy_of_shape((1 << 32, 1 << 32)), "overflows"),
+    ("npy", npy_of_shape((1 << 70,)), "overflows"),
+    ("npy", npy_of_shape((-1,)), "negative"),
+    ("npy", npy_with_header("{'descr': '<f4'}"), "lacks"),
+    ("npy", npy_with_header("{'descr"), "malformed"),
+    ("npz", b"", "empty"),
+    ("npz", zipped(GOOD)[:-30], "truncated"),
+    ("npz", zipped(GOOD[:-4]), "array 'x': it is truncated"),
+    ("npz", zipped(GOOD).replace(np.float32(50).tobytes(), b"oops"), "CRC"),
+    ("npz", bytes(LYING), "more than the archive can hold"),
+    ("safetensors", b"\1", "truncated"),
+    ("safetensors", GOOD, "not in the safetensors format"),
+    ("safetensors", safetensors([]), "not a JSON object"),
+    ("safetensors", safetensors({"x": entry([1 << 40], [0, 1 << 42])}), "truncated"),
+    ("safetensors", safetensors({"x": entry([1 << 62], [0, 0])}), "overflows"),
+    ("safetensors", safetensors({"x": entry([2], [0, 4])}, b"1234"), "do not span"),
+    ("safetensors", safetensors({"x": entry([1.5], [0, 4])}), "not a list of sizes"),
+    ("safetensors", safetensors({"x": entry([1], [0, 1], "F8_E4M3")}), "no dtype for 'F8_E4M3'"),
+    ("safetensors", safetensors(dict.fromkeys("xy", entry([], [0, 4])), b"1234"), "overlaps"),
+]
+
+
+@pytest.mark.parametrize(("suffix", "content", "cause"), DAMAGED, ids=[d[2] for d in DAMAGED])
+def test_damaged_files_are_refused(host, suffix, content, cause):
+    Path(f"x.{suffix}").write_bytes(content)
+    message = host.refusal("run", "x", f"x.{suffix}")
+    assert f"cannot read x.{suffix}" in message
+    assert cause in message
+
+
+@pytest.mark.parametrize("name", ["old.npy", "old.npz", "old.safetensors"])
+def test_a_failed_write_leaves_the_old_file_alone(host, name):
+    np.save("x.npy", np.zeros(10000))
+    Path(name).write_text("precious")
+
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+
+    assert "too large" in host.refusal("run", "x", "x.npy", "-o", name, preexec_fn=small_disk)
+    assert Path(name).read_text() == "precious"
+    assert sorted(os.listdir()) == [name, "x.npy"]
+
+
+@pytest.mark.parametrize("name", ["real.npy", "real.npz"])
+def test_output_keeps_links_and_permissions(host, name):
+    link = Path("link" + Path(name).suffix)
+    link.symlink_to(name)
+    host("run", "1", "-o", link)
+    Path(name).chmod(0o600)
+    host("run", "x + 1", f"x={link}", "-o", link)
+    assert link.is_symlink()
+    assert Path(name).stat().st_mode & 0o777 == 0o600
+    assert host.arrays("x", f"x={name}")["out"] == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["x=1", "-o", "out.txt"], "must end in .npy"),
+        (["x=1", "-o", "absent/out.npy"], "No such file"),
+        (["x=1", "--grad", "x", "-o", "out.npy"], "holds one array, not 2"),
+        (["x=1:bfloat16", "-o", "out.npz"], "cannot hold bfloat16"),
+    ],
+)
+def test_outputs_that_cannot_be(host, arguments, cause):
+    assert cause in host.refusal("run", "x", *arguments)
+    assert os.listdir() == []

@@ -1,0 +1,51 @@
+"""What the build ships, and what the repository says of it."""
+
+import json
+import re
+import subprocess
+
+import jsonschema
+import pytest
+from conftest import BUILD, ROOT
+
+STANDARD = sorted(path.name for path in (ROOT / "plugins").iterdir() if path.is_dir())
+LIBRARIES = sorted(BUILD.glob("plugins/*.so")) + sorted(BUILD.glob("examples/plugins/*.so"))
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize("name", STANDARD)
+def test_the_committed_manifest_is_current(host, name):
+    built = host("manifest", BUILD / f"plugins/{name}.so")
+    assert (ROOT / f"manifests/{name}.json").read_text() == built, "run scripts/update-manifests"
+
+
+def test_manifests_follow_the_schema():
+    schema = json.loads((ROOT / "manifests/manifest.schema.json").read_text())
+    paths = [*BUILD.glob("plugins/*.json"), *BUILD.glob("*/plugins/*.json")]
+    assert len(paths) > len(STANDARD)
+    for path in paths:
+        manifest = json.loads(path.read_text())
+        jsonschema.validate(manifest, schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(manifest | {"library": "../elsewhere"}, schema)
+
+
+@pytest.mark.parametrize("library", LIBRARIES, ids=lambda path: path.name)
+def test_a_plugin_exports_one_symbol_and_needs_nothing_of_ours(library):
+    def output(*command):
+        return subprocess.check_output([*command, library], text=True)
+
+    assert output("nm", "-Dj", "--defined-only").split() == ["tl_plugin_entry"]
+    assert not re.search(r"\btl(_|::)", output("nm", "-DjC", "--undefined-only"))
+    assert "tl::core::" not in output("nm", "-C")
+    needed = set(re.findall(r"NEEDED.*\[(.+?)\.so", output("readelf", "-d")))
+    runtimes = {"libc", "libm", "libstdc++", "libgcc_s", "libasan", "libubsan", "ld-linux-x86-64"}
+    assert needed <= runtimes
+
+
+def test_the_docs_quote_the_examples():
+    pattern = r"<!-- (examples/\S+) -->\n```\w+\n(.*?)```"
+    quotes = [quote for page in PAGES for quote in re.findall(pattern, page.read_text(), re.S)]
+    assert quotes
+    for path, code in quotes:
+        assert code in (ROOT / path).read_text()

@@ -1,0 +1,91 @@
+#include "support.hpp"
+
+#include <cmath>
+#include <cstring>
+#include <fstream>
+#include <sstream>
+
+namespace test {
+
+const tl::Registry& standard() {
+  static const tl::Registry registry = tl::Registry::with_standard_ops({.threads = 3});
+  return registry;
+}
+
+Tensor floats(const std::vector<float>& values) { return standard().tensor(values); }
+Tensor doubles(const Numbers& values) { return standard().tensor(values); }
+Tensor doubles(const Numbers& values, tl::Dims shape) { return standard().tensor(values, shape); }
+
+Tensor random_tensor(std::mt19937& random, tl::Dims shape, DType dtype, double low, double high) {
+  const tl::MutableTensor source = standard().uninitialized(shape, DType::complex128);
+  std::uniform_real_distribution<double> uniform(low, high);
+  for (Complex& z : source.mutable_span<Complex>()) {
+    z = dtype == DType::boolean ? Complex(static_cast<double>(random() % 2))
+                                : Complex{uniform(random), uniform(random)};
+  }
+  return tl::cast(source, dtype);
+}
+
+Numbers values(const Tensor& tensor) {
+  const tl::NoGrad unrecorded;
+  const tl::MutableTensor wide = tl::empty_like(tensor, tensor.shape(), DType::float64);
+  wide.copy_from(tensor);
+  return wide.to_vector<double>();
+}
+
+bool same_bits(const Tensor& a, const Tensor& b) {
+  return a.dtype() == b.dtype() && a.shape() == b.shape() &&
+         std::memcmp(a.contiguous().bytes(), b.contiguous().bytes(),
+                     a.numel() * size_of(a.dtype())) == 0;
+}
+
+Tensor slope(const std::function<Tensor(const Tensor&)>& function, const Tensor& x) {
+  const auto [y, tape] = tl::with_tape([&] { return function(x); });
+  return tape.gradient(y, {x})[0];
+}
+
+Tensors slopes(const char* op, const Tensors& inputs, const tl::Attributes& attributes) {
+  const auto [y, tape] = tl::with_tape([&] { return tl::call(op, inputs, attributes); });
+  return tape.gradient(y, inputs);
+}
+
+std::string difference(const Tensor& got, const Numbers& want, double tolerance) {
+  const auto agree = [&](double a, double b) {
+    return a == b || (std::isnan(a) && std::isnan(b)) ||
+           (std::isfinite(b) && std::abs(a - b) <= tolerance * std::abs(b));
+  };
+  const Numbers elements = values(got);
+  if (std::equal(elements.begin(), elements.end(), want.begin(), want.end(), agree)) return "";
+  return fmt::format("got {}, expected {}", got, doubles(want));
+}
+
+std::string wrong_refusal(const std::function<void()>& body, ErrorKind kind,
+                          const std::string& text) try {
+  body();
+  return "it was not refused";
+} catch (const tl::Error& error) {
+  const std::string message = error.what();
+  if (error.kind() == kind && message.find(text) != std::string::npos) return "";
+  return fmt::format("kind {}: {}", static_cast<int>(error.kind()), message);
+}
+
+TemporaryFolder::TemporaryFolder()
+    : path_(std::filesystem::temp_directory_path() /
+            fmt::format("tl tëst {:x}", std::random_device()())) {
+  std::filesystem::create_directory(path_);
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::string TemporaryFolder::read(const std::string& name) const {
+  return (std::ostringstream() << std::ifstream(path_ / name, std::ios::binary).rdbuf()).str();
+}
+
+void TemporaryFolder::write(const std::string& name, const std::string& text) const {
+  std::ofstream(path_ / name, std::ios::binary) << text;
+}
+
+}  // namespace test
