@@ -17,12 +17,14 @@ void print_json(const Json& json) {
 
 void describe_file(const Registry& registry, const std::string& path, bool json) {
   Json arrays = Json::array();
-  for (const auto& [name, tensor] : load_all(registry, path)) {
+  const FileContents contents = load_supported(registry, path);
+  for (const auto& [name, tensor] : contents.arrays) {
     arrays.push_back(
         {{"name", name}, {"dtype", to_string(tensor.dtype())}, {"shape", Shape(tensor.shape())}});
     if (!json) fmt::print("{:<16} {:<10} {}\n", name, tensor.dtype(), tensor.shape());
   }
-  if (json) print_json({{"arrays", arrays}});
+  if (json) return print_json({{"arrays", arrays}, {"unsupported", contents.unsupported}});
+  for (const auto& [name, reason] : contents.unsupported) fmt::print("{:<16} {}\n", name, reason);
 }
 
 void row(std::string_view label, const std::string& text) {

@@ -52,14 +52,23 @@ Tensor inline_value(const Registry& registry, const std::string& name, const std
   fail(error.kind(), name, ": ", error.what());
 }
 
-/// The widest float dtype among them, or else the widest complex one.
-std::optional<DType> float_dtype_of(const Tensors& tensors) {
-  for (const DType dtype : {DType::float64, DType::float32, DType::bfloat16, DType::float16,
-                            DType::complex128, DType::complex64}) {
-    const auto has_it = [&](const Tensor& tensor) { return tensor.dtype() == dtype; };
-    if (std::any_of(tensors.begin(), tensors.end(), has_it)) return dtype;
+/// The widest float dtype of the inputs, counting a complex number's parts. Those that the program
+/// uses have the first say.
+DType float_dtype_of(const Bindings& inputs, const Program& program) {
+  DTypes used;
+  DTypes given;
+  for (const auto& [name, tensor] : inputs) {
+    DTypes& set = program.inputs.contains(name) ? used : given;
+    set = set | tensor.dtype();
   }
-  return std::nullopt;
+  for (const DTypes set : {used, given}) {
+    for (const DType dtype : {DType::float64, DType::float32, DType::bfloat16, DType::float16}) {
+      if (set.contains(dtype)) return dtype;
+    }
+    if (set.contains(DType::complex128)) return DType::float64;
+    if (set.contains(DType::complex64)) return DType::float32;
+  }
+  return DType::float32;
 }
 
 }  // namespace
@@ -81,10 +90,20 @@ Job::Job(const Registry& registry, const RunOptions& options)
 
 void Job::bind_values() {
   const Arguments arguments = sort_arguments(options_.values);
+  const auto& asked = options_.gradients;
+  const auto is_needed = [&](const std::string& name) {
+    return !arguments.named.contains(name) &&
+           (program_.inputs.contains(name) || std::count(asked.begin(), asked.end(), name) != 0);
+  };
   for (const std::string& file : arguments.files) {
-    for (auto& [name, tensor] : load_all(registry_, file)) {
+    const FileContents contents = load_supported(registry_, file);
+    for (const auto& [name, reason] : contents.unsupported) {
+      if (is_needed(name))
+        fail(ErrorKind::dtype, "cannot read ", file, ": array '", name, "': ", reason);
+    }
+    for (const auto& [name, tensor] : contents.arrays) {
       if (arguments.named.contains(name)) continue;
-      if (!inputs_.emplace(name, tensor).second && program_.inputs.contains(name)) {
+      if (!inputs_.emplace(name, tensor).second && is_needed(name)) {
         fail(ErrorKind::argument, "two of the files have an array named '", name, "'");
       }
     }
@@ -92,17 +111,11 @@ void Job::bind_values() {
   for (const auto& [name, value] : arguments.named) {
     if (is_tensor_file(value)) inputs_[name] = load(registry_, value);
   }
-  // The arrays that the program uses have the first say.
-  Tensors used;
-  Tensors given;
-  for (const auto& [name, tensor] : inputs_) {
-    (program_.inputs.contains(name) ? used : given).push_back(tensor);
-  }
-  default_dtype_ = float_dtype_of(used).value_or(float_dtype_of(given).value_or(DType::float32));
+  const DType of_files = float_dtype_of(inputs_, program_);
   for (const auto& [name, value] : arguments.named) {
-    if (!is_tensor_file(value))
-      inputs_[name] = inline_value(registry_, name, value, default_dtype_);
+    if (!is_tensor_file(value)) inputs_[name] = inline_value(registry_, name, value, of_files);
   }
+  default_dtype_ = float_dtype_of(inputs_, program_);
 }
 
 void Job::check_gradients() const {

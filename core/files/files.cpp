@@ -67,12 +67,20 @@ files::Arrays prepared(const std::vector<NamedTensor>& arrays) {
 bool is_tensor_file(const fs::path& path) { return find_format(path).has_value(); }
 
 std::vector<NamedTensor> load_all(const Registry& registry, const fs::path& path) {
-  return about_file("read", path, [&]() -> files::Arrays {
+  FileContents contents = load_supported(registry, path);
+  for (const auto& [name, reason] : contents.unsupported) {
+    fail(ErrorKind::dtype, "cannot read ", path.string(), ": array '", name, "': ", reason);
+  }
+  return std::move(contents.arrays);
+}
+
+FileContents load_supported(const Registry& registry, const fs::path& path) {
+  return about_file("read", path, [&]() -> FileContents {
     const Format format = format_of(path);
     if (format == Format::npz) return files::read_npz(registry, path);
     files::FileReader reader(path);
     if (format == Format::safetensors) return files::read_safetensors(registry, reader);
-    return {{path.stem().string(), files::read_npy(registry, reader)}};
+    return {.arrays = {{path.stem().string(), files::read_npy(registry, reader)}}};
   });
 }
 

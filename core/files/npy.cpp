@@ -36,7 +36,8 @@ class HeaderParser {
       expect(":");
       if (key == "descr") {
         if (accept("[") || accept("(")) {
-          fail(ErrorKind::file, "it is a structured array; save each field as an array of its own");
+          fail(ErrorKind::dtype,
+               "it is a structured array; save each field as an array of its own");
         }
         header.descr = quoted();
       } else if (key == "fortran_order") {
@@ -104,11 +105,11 @@ class HeaderParser {
 DType dtype_of_descr(std::string_view descr) {
   const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
   if (code.starts_with('O')) {
-    fail(ErrorKind::file, "it holds pickled Python objects, which tl never loads; save numbers");
+    fail(ErrorKind::dtype, "it holds pickled Python objects, which tl never loads; save numbers");
   }
   const auto* found = std::find(type_codes.begin(), type_codes.end(), code);
   if (code.empty() || found == type_codes.end()) {
-    fail(ErrorKind::file, "tl has no dtype for NumPy's '", descr.substr(0, 20), "'",
+    fail(ErrorKind::dtype, "tl has no dtype for NumPy's '", descr.substr(0, 20), "'",
          code == "V2" ? "; keep bfloat16 in .safetensors" : "");
   }
   return static_cast<DType>(found - type_codes.begin());

@@ -71,11 +71,11 @@ bool is_array(std::string_view name) {
 
 }  // namespace
 
-Arrays read_npz(const Registry& registry, const std::filesystem::path& path) {
+FileContents read_npz(const Registry& registry, const std::filesystem::path& path) {
   std::uint64_t unclaimed = std::filesystem::file_size(path);
   if (unclaimed == 0) fail(ErrorKind::file, "it is empty");
   const Archive archive = open_archive(path, ZIP_RDONLY);
-  Arrays arrays;
+  FileContents contents;
   std::set<std::string> names;
   for (zip_int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
     zip_stat_t entry;
@@ -91,13 +91,15 @@ Arrays read_npz(const Registry& registry, const std::filesystem::path& path) {
       }
       unclaimed -= entry.comp_size;
       EntryReader reader(archive.get(), entry);
-      arrays.push_back({name, read_npy(registry, reader)});
+      contents.arrays.push_back({name, read_npy(registry, reader)});
       reader.finish();
     } catch (const Error& error) {
-      fail(error.kind(), "array '", name, "': ", error.what());
+      if (error.kind() != ErrorKind::dtype)
+        fail(error.kind(), "array '", name, "': ", error.what());
+      contents.unsupported[name] = error.what();
     }
   }
-  return arrays;
+  return contents;
 }
 
 void write_npz(Replacement& file, const Arrays& contiguous) {

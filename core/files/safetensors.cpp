@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "../src/storage.hpp"
 #include "formats.hpp"
@@ -20,7 +21,8 @@ constexpr std::array<std::string_view, dtype_count> type_names{"BOOL", "I8",  "I
 
 struct Entry {
   std::string name;
-  DType dtype;
+  std::string type;
+  std::optional<DType> dtype;
   Shape shape;
   std::int64_t begin;
   std::int64_t end;
@@ -42,16 +44,18 @@ Entry parse_entry(const std::string& name, const Json& item) try {
   const auto type = item.find("dtype");
   if (type == item.end() || !type->is_string()) fail(ErrorKind::file, "it has no dtype");
   const auto* known = std::find(type_names.begin(), type_names.end(), type->get<std::string>());
-  if (known == type_names.end() || known->empty()) {
-    fail(ErrorKind::file, "tl has no dtype for '", type->get<std::string>(), "'");
-  }
-  const auto dtype = static_cast<DType>(known - type_names.begin());
-  const Shape shape = sizes(item, "shape");
   const Shape offsets = sizes(item, "data_offsets");
-  if (offsets.size() != 2 || offsets[1] - offsets[0] != core::checked_bytes(shape, dtype)) {
-    fail(ErrorKind::file, "its data_offsets do not span ", dtype, " ", Dims(shape));
+  if (offsets.size() != 2 || offsets[1] < offsets[0])
+    fail(ErrorKind::file, "its data_offsets are not a range");
+  Entry entry{name,      type->get<std::string>(), std::nullopt, sizes(item, "shape"), offsets[0],
+              offsets[1]};
+  if (known == type_names.end() || known->empty()) return entry;
+  const auto dtype = static_cast<DType>(known - type_names.begin());
+  if (entry.end - entry.begin != core::checked_bytes(entry.shape, dtype)) {
+    fail(ErrorKind::file, "its data_offsets do not span ", dtype, " ", Dims(entry.shape));
   }
-  return {name, dtype, shape, offsets[0], offsets[1]};
+  entry.dtype = dtype;
+  return entry;
 } catch (const Error& error) {
   fail(ErrorKind::file, "array '", name, "': ", error.what());
 }
@@ -76,7 +80,7 @@ std::vector<Entry> read_header(Reader& reader) {
 
 }  // namespace
 
-Arrays read_safetensors(const Registry& registry, Reader& reader) {
+FileContents read_safetensors(const Registry& registry, Reader& reader) {
   const std::vector<Entry> entries = read_header(reader);
   std::int64_t end = 0;
   for (const Entry& entry : entries) {
@@ -85,11 +89,17 @@ Arrays read_safetensors(const Registry& registry, Reader& reader) {
     }
   }
   reader.require(end, "the data");
-  Arrays arrays;
+  FileContents contents;
   for (const Entry& entry : entries) {
-    arrays.push_back({entry.name, reader.read_tensor(registry, entry.shape, entry.dtype, false)});
+    if (entry.dtype) {
+      contents.arrays.push_back(
+          {entry.name, reader.read_tensor(registry, entry.shape, *entry.dtype, false)});
+    } else {
+      contents.unsupported[entry.name] = "tl has no dtype for '" + entry.type + "'";
+      reader.read_text(entry.end - entry.begin, "the data");
+    }
   }
-  return arrays;
+  return contents;
 }
 
 void write_safetensors(Replacement& file, Arrays contiguous) {

@@ -80,14 +80,20 @@ Tensors Registry::backward(std::string_view op, const Tensor& upstream, const Te
                            const OpContext& context, const Attributes& attributes) const {
   const core::Op& found = runtime().catalog().find(op);
   const auto* execution = static_cast<const Execution*>(context.execution_.get());
-  const bool same_op = execution != nullptr && execution->op == found.description.full_name();
+  const bool same_call = execution != nullptr && execution->op == found.description.full_name() &&
+                         execution->input_ids == ids_of(inputs) &&
+                         (attributes.empty() || same_attributes(attributes, execution->attributes));
+  if (execution != nullptr && !same_call && attributes.empty() && !found.attributes.empty()) {
+    fail(ErrorKind::argument, "[", op,
+         "] the context last executed another op or other inputs, so ",
+         "the attributes are unknown; give them, or use one context for each call");
+  }
   OpContext again = OpContext::with_grad();
-  if (!same_op || !execution->output.defined() || execution->input_ids != ids_of(inputs) ||
-      !(attributes.empty() || same_attributes(attributes, execution->attributes))) {
+  if (!same_call || !execution->output.defined()) {
     require_pure(&found);
-    execute(op, inputs, again, same_op && attributes.empty() ? execution->attributes : attributes);
+    execute(op, inputs, again, same_call ? execution->attributes : attributes);
     execution = static_cast<const Execution*>(again.execution_.get());
-    for (const core::Invocation& step : execution->tape.data_->records) require_pure(step.op);
+    require_pure(execution->tape.data_->impure);
   }
 
   std::vector<std::size_t> positions;

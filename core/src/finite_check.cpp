@@ -101,6 +101,10 @@ void check_gradient_finite(const Invocation& call, std::size_t input, const Tens
         is_elementwise(call) && gradient.shape() == call.outputs[0].shape());
 }
 
+void check_narrowing_finite(const Tensor& result, const Tensor& sum) {
+  check(result, "[gradient] a total gradient", {{"its sum in float32", sum}}, true);
+}
+
 void check_accumulation_finite(const Invocation& call, std::size_t input, const Tensor& sum,
                                const Tensor& earlier, const Tensor& added) {
   check(sum, "[" + call.name() + "] the total gradient for " + call.input_name(input),

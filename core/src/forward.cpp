@@ -116,13 +116,32 @@ bool is_transparent(const Op& op) {
 void shield_inputs(Invocation& call) {
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
     const bool refuses = call.input_has(i, TL_INPUT_NO_GRADIENT);
-    if (!call.inputs[i].defined() || !(refuses || call.input_has(i, TL_INPUT_STOPS_GRADIENT)))
-      continue;
+    const bool stops = call.input_has(i, TL_INPUT_STOPS_GRADIENT);
+    if (!call.inputs[i].defined() || !(refuses || stops)) continue;
     const Tensor original = std::exchange(call.inputs[i], alias(call.inputs[i]));
     if (refuses) {
       record_barrier(call.name().c_str(), "has no derivative for this input", {&original, 1},
                      {&call.inputs[i], 1});
     }
+  }
+}
+
+void run_transparent(Runtime& runtime, Invocation& call) {
+  const TapeData* tape = this_thread.tape;
+  const auto before = tape != nullptr ? std::ssize(tape->records) : 0;
+  shield_inputs(call);
+  Call raw(runtime, &call, call);
+  run_composed(runtime, call, raw);
+  if (tape == nullptr) return;
+
+  for (const Tensor& output : call.outputs) {
+    const auto made_it = [&](const Invocation& step) { return holds(step.outputs, output); };
+    if (holds(call.inputs, output) ||
+        std::any_of(tape->records.rbegin(), tape->records.rend() - before, made_it))
+      continue;
+    record_barrier(call.name().c_str(),
+                   "has no derivative: its output came from no op; detach it if it is a constant",
+                   as_span(call.inputs), {&output, 1});
   }
 }
 
@@ -139,12 +158,7 @@ void run_opaque(Runtime& runtime, Invocation& call) {
   }
   // An op may hand back an input, or a copy under its id, but a tape must see a new value.
   for (Tensor& output : call.outputs) {
-    const auto same_id = [&](const Tensor& input) {
-      return input.defined() && input.id() == output.id();
-    };
-    if (is_shared(output) || std::any_of(call.inputs.begin(), call.inputs.end(), same_id)) {
-      output = alias(output);
-    }
+    if (is_shared(output) || holds(call.inputs, output)) output = alias(output);
     if (!call.op->is_composed()) output = snapshot(output);
   }
 }
@@ -159,10 +173,9 @@ TensorList run_forward(Runtime& runtime, const Op& op, std::span<const tl_value>
   }
   Invocation call = core::bind(runtime, op, operands, named);
   check_inputs_are_local(call);
+  if ((op.def.flags & TL_OP_IMPURE) != 0) note_impure(op);
   if (is_transparent(op)) {
-    shield_inputs(call);
-    Call raw(runtime, &call, call);
-    run_composed(runtime, call, raw);
+    run_transparent(runtime, call);
     return std::move(call.outputs);
   }
 

@@ -52,7 +52,7 @@ tl_status run_primitive(const char* name, Primitive primitive, tl_tensor* target
   return with_tensor(target, [&](const Tensor& written) {
     const std::array sources{Tensor::share(not_null(handles, "a source"))...};
     std::apply([&](const auto&... source) { primitive(written, source...); }, sources);
-    record_barrier(name, no_derivative, sources, {&written, 1});
+    record_barrier(name, no_derivative, sources, std::array{written, owner_of(written)});
   });
 }
 

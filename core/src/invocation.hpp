@@ -2,6 +2,7 @@
 
 #include <tl/abi.h>
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <string>
@@ -17,6 +18,7 @@ namespace tl::core {
 struct OneOff {
   std::string name;
   BackwardFunction backward;  ///< empty to pass the gradient on as it is
+  bool reads_inputs = true;
 };
 
 /// One call of an op: first its arguments, then its results, and at last its record on a tape.
@@ -74,6 +76,15 @@ class Results {
 
 inline std::span<const Tensor> as_span(const TensorList& list) {
   return {list.data(), list.size()};
+}
+
+/// Whether the list has this value, by its id.
+inline bool holds(std::span<const Tensor> list, const Tensor& value) {
+  return std::any_of(list.begin(), list.end(),
+                     [&](const Tensor& item) { return item.defined() && item.id() == value.id(); });
+}
+inline bool holds(const TensorList& list, const Tensor& value) {
+  return holds(as_span(list), value);
 }
 
 /// Rethrows the current Error with the op's name in front.

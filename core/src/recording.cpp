@@ -38,7 +38,7 @@ void append(Invocation&& call) {
 
 void record_invocation(Invocation&& call) {
   const bool reads_outputs = call.op && (call.op->def.flags & TL_OP_GRADIENT_READS_OUTPUTS) != 0;
-  const bool passes_gradient_on = call.one_off && !call.one_off->backward;
+  const bool reads_inputs = !call.one_off || call.one_off->reads_inputs;
   bool has_gradient = false;
   for (Tensor& output : call.outputs) {
     if (dtypes::inexact.contains(output.dtype()) && !(call.op && call.op->stops_gradients)) {
@@ -48,7 +48,7 @@ void record_invocation(Invocation&& call) {
     keep_for_backward(output, reads_outputs);
   }
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
-    const bool ignored = passes_gradient_on || call.input_has(i, TL_INPUT_GRADIENT_IGNORES_DATA);
+    const bool ignored = !reads_inputs || call.input_has(i, TL_INPUT_GRADIENT_IGNORES_DATA);
     keep_for_backward(call.inputs[i], has_gradient && !ignored);
   }
   for (NamedValue& saved : call.saved) {
@@ -59,15 +59,20 @@ void record_invocation(Invocation&& call) {
 
 void record_barrier(const char* name, const char* reason, std::span<const Tensor> inputs,
                     std::span<const Tensor> outputs) {
-  if (this_thread.tape == nullptr || outputs.empty()) return;
+  if (this_thread.paused || outputs.empty()) return;
+  const auto refuse = [reason](const Tensor&, const Tensors&) -> Tensors {
+    fail(ErrorKind::gradient, reason);
+  };
   Invocation call;
-  call.one_off =
-      std::make_shared<OneOff>(OneOff{name, [reason](const Tensor&, const Tensors&) -> Tensors {
-                                        fail(ErrorKind::gradient, reason);
-                                      }});
-  for (const Tensor& input : inputs) keep_for_backward(call.inputs.emplace_back(input), false);
-  for (const Tensor& output : outputs) keep_for_backward(call.outputs.emplace_back(output), false);
-  append(std::move(call));
+  call.one_off = std::make_shared<OneOff>(OneOff{name, refuse, /*reads_inputs=*/false});
+  call.inputs.assign(inputs.begin(), inputs.end());
+  call.outputs.assign(outputs.begin(), outputs.end());
+  check_inputs_are_local(call);
+  if (this_thread.tape != nullptr) record_invocation(std::move(call));
+}
+
+void note_impure(const Op& op) {
+  for (TapeData* tape = this_thread.tape; tape != nullptr; tape = tape->outer) tape->impure = &op;
 }
 
 void check_inputs_are_local(const Invocation& call) {
@@ -145,6 +150,8 @@ Tensor record(std::string name, const Tensors& inputs, const Tensor& output,
   return core::record_one_off({std::move(name), std::move(backward)}, inputs, output);
 }
 
-Tensor identity(const Tensor& x) { return core::record_one_off({"identity"}, {x}, x); }
+Tensor identity(const Tensor& x) {
+  return core::record_one_off({.name = "identity", .reads_inputs = false}, {x}, x);
+}
 
 }  // namespace tl

@@ -12,8 +12,9 @@ namespace tl::core {
 
 struct TapeData {
   std::deque<Invocation> records;
-  TapeData* outer = nullptr;  ///< while it is open
-  std::uint64_t serial = 0;   ///< nonzero while it is open
+  const Op* impure = nullptr;  ///< one that ran under it, even if it left no record of its own
+  TapeData* outer = nullptr;   ///< while it is open
+  std::uint64_t serial = 0;    ///< nonzero while it is open
   std::uint64_t outermost_serial = 0;
 };
 
@@ -26,6 +27,8 @@ Tensor record_one_off(OneOff step, const Tensors& inputs, const Tensor& output);
 /// Records a step that has no derivative, so that a gradient through it fails rather than is zero.
 void record_barrier(const char* name, const char* reason, std::span<const Tensor> inputs,
                     std::span<const Tensor> outputs);
+
+void note_impure(const Op& op);
 
 /// Refuses inputs that a tape open on another thread recorded: it would miss this call.
 void check_inputs_are_local(const Invocation& call);

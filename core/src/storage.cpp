@@ -162,7 +162,7 @@ Tensor make_view(const Tensor& base, Dims shape, Dims strides, std::int64_t offs
   made.view.data = source.view.data;
   made.view.byte_offset = static_cast<std::uint64_t>(start);
   made.view.storage_bytes = source.view.storage_bytes;
-  made.base = source.base.defined() ? source.base : base;
+  made.base = owner_of(base);
   made.foreign = source.foreign;
   return tensor;
 }
@@ -194,6 +194,10 @@ void release(tl_tensor* tensor) {
   if (dying->buffer.data != nullptr) dying->runtime->allocator.release(dying->buffer);
   dying->~Block();
   operator delete(dying);
+}
+
+const Tensor& owner_of(const Tensor& tensor) {
+  return block(tensor).base.defined() ? block(tensor).base : tensor;
 }
 
 bool is_shared(const Tensor& tensor) { return block(tensor).references > 1; }

@@ -43,6 +43,8 @@ Tensor snapshot(const Tensor& tensor);
 void retain(tl_tensor* tensor);
 void release(tl_tensor* tensor);
 bool is_shared(const Tensor& tensor);
+/// The tensor whose storage a view shares, or else the tensor itself.
+const Tensor& owner_of(const Tensor& tensor);
 
 /// The serial number of the outermost tape that recorded this tensor's making, or 0.
 std::atomic<std::uint64_t>& tape_stamp(const Tensor& tensor);

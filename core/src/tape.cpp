@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "dispatch.hpp"
 #include "primitives.hpp"
@@ -16,6 +17,13 @@ namespace {
 
 bool can_have_gradient(const Tensor& tensor) {
   return tensor.defined() && dtypes::inexact.contains(tensor.dtype());
+}
+
+Tensor in_dtype(Tensor gradient, DType dtype) {
+  if (!gradient.defined() || gradient.dtype() == dtype) return gradient;
+  Tensor result = converted(gradient, dtype);
+  if (checks_finite()) check_narrowing_finite(result, gradient);
+  return result;
 }
 
 /// One backward pass over a tape.
@@ -44,7 +52,8 @@ class Sweep {
 
   Tensor gradient_of(const Tensor& source) const {
     const Tensor& gradient = values_.at(source.id()).gradient;
-    return gradient.defined() ? alias(snapshot(contiguous(gradient))) : zeros_like(source);
+    if (!gradient.defined()) return zeros_like(source);
+    return alias(snapshot(contiguous(in_dtype(gradient, source.dtype()))));
   }
 
  private:
@@ -67,7 +76,7 @@ class Sweep {
   Tensor take_gradient(const Tensor& output) {
     if (!can_have_gradient(output)) return {};
     Dependent& value = values_.at(output.id());
-    return value.is_source ? value.gradient : std::move(value.gradient);
+    return in_dtype(value.is_source ? value.gradient : std::move(value.gradient), output.dtype());
   }
 
   void step(const Invocation& call) {
@@ -91,8 +100,10 @@ class Sweep {
       total = gradient;
       return;
     }
-    const Tensor sum = empty_like(gradient);
-    add(sum, total, gradient);
+    // In a half type a long sum would stall: 256 + 1 is 256 in bfloat16.
+    const DType dtype = compute_dtype(gradient.dtype());
+    const Tensor sum = empty_like(gradient, gradient.shape(), dtype);
+    add(sum, in_dtype(total, dtype), in_dtype(gradient, dtype));
     if (checks_finite()) check_accumulation_finite(call, input, sum, total, gradient);
     total = sum;
   }
@@ -127,27 +138,27 @@ void check_request(const TapeData& tape, const Tensor& output, const Tensors& so
          ", but the output is ", output.dtype(), " ", output.shape());
   }
 
-  const auto is_output = [&](const Tensor& tensor) {
-    return tensor.defined() && tensor.id() == output.id();
-  };
-  const auto involves_output = [&](const Invocation& call) {
-    return std::any_of(call.outputs.begin(), call.outputs.end(), is_output) ||
-           std::any_of(call.inputs.begin(), call.inputs.end(), is_output);
-  };
-  if (std::none_of(sources.begin(), sources.end(), is_output) &&
-      std::none_of(tape.records.rbegin(), tape.records.rend(), involves_output)) {
+  const auto made_output = [&](const Invocation& call) { return holds(call.outputs, output); };
+  if (!holds(sources, output) &&
+      std::none_of(tape.records.rbegin(), tape.records.rend(), made_output)) {
     fail(ErrorKind::gradient, "[gradient] this tape did not record the output: it was computed ",
          "outside with_tape, under no_grad, or on another thread");
   }
 }
 
-/// Tells the tapes that are open now that the gradients depend on all that `tape` saw.
-void record_gradients(const TapeData& tape, const Tensor& upstream, const Tensors& gradients) {
+/// Tells the tapes that are open now what the gradients depend on.
+void record_gradients(const TapeData& tape, const Tensor& output, const Tensor& upstream,
+                      const Tensors& gradients) {
   if (this_thread.tape == nullptr) return;
-  Tensors seen{upstream};
-  for (const Invocation& call : tape.records) {
-    seen.insert(seen.end(), call.inputs.begin(), call.inputs.end());
-    seen.insert(seen.end(), call.outputs.begin(), call.outputs.end());
+  Tensors seen{output, upstream};
+  // The tape itself knows the way to its output. Another may not have seen those ops.
+  if (this_thread.tape != &tape) {
+    std::unordered_set<std::uint64_t> ids;
+    for (const Invocation& call : tape.records) {
+      std::copy_if(
+          call.inputs.begin(), call.inputs.end(), std::back_inserter(seen),
+          [&](const Tensor& input) { return input.defined() && ids.insert(input.id()).second; });
+    }
   }
   record_barrier("gradient",
                  "differentiating a gradient is not supported; detach it to use it as a constant",
@@ -173,7 +184,7 @@ Tensors Tape::gradient(const Tensor& output, const Tensors& sources, const Tenso
     for (const Tensor& source : sources) results.push_back(sweep.gradient_of(source));
     return results;
   });
-  core::record_gradients(*data_, upstream, gradients);
+  core::record_gradients(*data_, output, upstream, gradients);
   return gradients;
 }
 

@@ -42,6 +42,7 @@ inline bool checks_finite() { return this_thread.finite_checks > 0 && !this_thre
 void check_outputs_finite(const Invocation& call);
 void check_gradient_finite(const Invocation& call, std::size_t input, const Tensor& gradient,
                            const TensorList& upstream);
+void check_narrowing_finite(const Tensor& result, const Tensor& sum);
 void check_accumulation_finite(const Invocation& call, std::size_t input, const Tensor& sum,
                                const Tensor& earlier, const Tensor& added);
 

@@ -102,13 +102,33 @@ class Machine {
     for (std::size_t i = 0; i < step.positional; ++i) operands.push_back(std::move(*next++));
     for (const std::string& keyword : step.keywords) named.push_back({keyword, std::move(*next++)});
     stack_.erase(first, stack_.end());
-    if (default_dtype_ != DType::float32) anchor_numbers(registry_.get(step.name), operands, named);
-    return registry_.call(step.name, operands, named);
+
+    const OpDescription& op = registry_.get(step.name);
+    const auto is_tensor = [](const Value& value) { return value.type() == ValueType::tensor; };
+    const bool has_tensor =
+        std::any_of(operands.begin(), operands.end(), is_tensor) ||
+        std::any_of(named.begin(), named.end(), [&](auto& item) { return is_tensor(item.value); });
+    const bool is_exact = anchor_numbers(op, shared_operands(op, operands, named), has_tensor);
+    const Tensor result = registry_.call(step.name, operands, named);
+    return is_exact && op.form == "elementwise" ? to_number(result) : result;
   }
 
-  /// Where only numbers share the op's dtype, as in `exp(1)`, they take that of the files.
-  void anchor_numbers(const OpDescription& op, std::vector<Value>& operands,
-                      Attributes& named) const {
+  /// Chooses the dtype where only numbers would. Beside a tensor, as in `where(c, 1, 0)`, it is the
+  /// default. Otherwise, as in `exp(1)`, it is one that loses nothing, and the result is true.
+  bool anchor_numbers(const OpDescription& op, const std::vector<Value*>& shared,
+                      bool has_tensor) const {
+    const auto widest = std::max_element(shared.begin(), shared.end(),
+                                         [](Value* a, Value* b) { return a->type() < b->type(); });
+    if (widest == shared.end() || !(*widest)->is_number() || op.kernels.empty()) return false;
+    Value& number = **widest;
+    const DType dtype = has_tensor ? dtype_for(number.type(), default_dtype_) : exact_dtype(number);
+    if (!op.kernels[0].dtypes.contains(dtype)) return false;
+    number = registry_.full({}, number.as<Scalar>(), dtype);
+    return !has_tensor;
+  }
+
+  static std::vector<Value*> shared_operands(const OpDescription& op, std::vector<Value>& operands,
+                                             Attributes& named) {
     std::vector<Value*> shared;
     for (std::size_t i = 0; i < op.inputs.size(); ++i) {
       if (!op.inputs[i].dtypes.empty()) continue;
@@ -119,9 +139,7 @@ class Machine {
         if (name == op.inputs[i].name) shared.push_back(&value);
       }
     }
-    const auto widest = std::max_element(shared.begin(), shared.end(),
-                                         [](Value* a, Value* b) { return a->type() < b->type(); });
-    if (widest != shared.end() && (*widest)->is_number()) **widest = to_tensor(**widest);
+    return shared;
   }
 
   const Registry& registry_;

@@ -63,6 +63,11 @@ Token scan(std::string_view source, std::size_t offset) {
     return scan_number(source, offset);
   }
   if (first == '"' || first == '\'') return scan_string(source, offset);
+  if (first == '`') {
+    const std::size_t closing = rest.find('`', 1);
+    if (closing == std::string_view::npos) fail_at(source, offset, "this name has no closing `");
+    return {Token::Kind::name, rest.substr(1, closing - 1), offset};
+  }
   if (starts_name(first)) {
     const std::string_view name(rest.begin(),
                                 std::find_if_not(rest.begin(), rest.end(), continues_name));
@@ -102,10 +107,10 @@ Tokens::Tokens(std::string_view source) : source_(source) {
   for (std::size_t offset = source.starts_with("\xef\xbb\xbf") ? 3 : 0;;) {
     offset = source.find_first_not_of(open > 0 ? " \t\r\n" : " \t\r", offset);
     if (offset == std::string_view::npos) break;
-    const std::string_view text = tokens_.emplace_back(scan(source, offset)).text;
-    if (text == "(" || text == "[") ++open;
-    if (text == ")" || text == "]") --open;
-    offset += text.size();
+    const char first = source[offset];
+    if (first == '(' || first == '[') ++open;
+    if (first == ')' || first == ']') --open;
+    offset += tokens_.emplace_back(scan(source, offset)).text.size() + (first == '`' ? 2 : 0);
   }
   tokens_.push_back({Token::Kind::end, "", source.size()});
 }

@@ -4,6 +4,8 @@
 #include <complex>
 #include <limits>
 
+#include "tl/convert.hpp"
+
 namespace tl::host {
 namespace {
 
@@ -29,7 +31,9 @@ Complex to_complex(const Value& number) {
 Value from_wide(Wide number) {
   if (number == static_cast<std::int64_t>(number)) return static_cast<std::int64_t>(number);
   if (number == static_cast<std::uint64_t>(number)) return static_cast<std::uint64_t>(number);
-  return static_cast<double>(number);
+  // Rounding must not bring it back into int64's range.
+  const auto real = static_cast<double>(number);
+  return real == -0x1p63 ? std::nextafter(real, 2 * real) : real;
 }
 
 /// Empty where the result is no integer, or is too large.
@@ -66,6 +70,22 @@ std::optional<Value> named_number(std::string_view name) {
   if (name == "inf" || name == "Infinity") return std::numeric_limits<double>::infinity();
   if (name == "nan" || name == "NaN") return std::numeric_limits<double>::quiet_NaN();
   return std::nullopt;
+}
+
+DType exact_dtype(const Value& number) {
+  if (number.type() == ValueType::boolean) return DType::boolean;
+  if (number.type() == ValueType::complex) return DType::complex128;
+  if (!is_whole(number) || static_cast<Wide>(to_real(number)) == to_wide(number))
+    return DType::float64;
+  return number.type() == ValueType::integer ? DType::int64 : DType::uint64;
+}
+
+Value to_number(const Tensor& scalar) {
+  Value number = std::nullopt;
+  visit(scalar.dtype(), [&]<class T> {
+    number = static_cast<std::conditional_t<HalfElement<T>, float, T>>(scalar.item<T>());
+  });
+  return number;
 }
 
 Value negate(const Value& number) {

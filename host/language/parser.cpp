@@ -145,7 +145,8 @@ class Parser {
     } else if (tokens_.at("[")) {
       Value items = list(first);
       emit(Kind::constant, first).value = std::move(items);
-    } else if (first.text == "none" && (tokens_.at(",", 1) || tokens_.at(")", 1))) {
+    } else if ((first.text == "none" || first.text == "None") &&
+               (tokens_.at(",", 1) || tokens_.at(")", 1))) {
       emit(Kind::constant, tokens_.next());
     } else {
       sum();

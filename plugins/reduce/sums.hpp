@@ -81,7 +81,8 @@ struct SumSquares : Reduction {
   tl::Tensors backward(const tl::Tensors& upstream, const tl::Tensors& in,
                        const tl::OpContext& context) const override {
     const tl::Tensor x = tl::dtypes::complexes.contains(in[0].dtype()) ? tl::conj(in[0]) : in[0];
-    return {plan(x, context).spread(upstream[0] + upstream[0]) * x};
+    // Doubling the upstream gradient first would overflow a usual float16 loss scale.
+    return {plan(x, context).spread(upstream[0]) * x * 2};
   }
 };
 

@@ -10,7 +10,8 @@ function(_tl_add_plugin_library target file_name)
   add_library(${target} MODULE ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(${target} PRIVATE tl::sdk ${arg_LIBRARIES})
   target_compile_definitions(${target} PRIVATE ${arg_DEFINITIONS})
-  target_compile_options(${target} PRIVATE -fno-math-errno)
+  # With no build type CMake does not optimise, and a formula would be very slow.
+  target_compile_options(${target} PRIVATE -fno-math-errno $<$<CONFIG:>:-O3>)
   set_target_properties(${target} PROPERTIES
     PREFIX ""
     OUTPUT_NAME "${file_name}"

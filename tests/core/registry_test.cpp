@@ -101,6 +101,10 @@ TEST_CASE("execute and backward run one op with no tape") {
     CHECK_VALUES(standard().backward("elu", upstream, {x}, context)[0], with_alpha_3, 1e-15);
     CHECK_VALUES(standard().backward("elu", upstream, {x}, context, {{"alpha", 0}})[0], {0, 100});
     CHECK_VALUES(standard().backward("neg", upstream, {x}, context)[0], {-10, -100});
+    CHECK_REFUSED(argument, "attributes are unknown",
+                  standard().backward("elu", upstream, {-x}, context));
+    CHECK_REFUSED(argument, "attributes are unknown",
+                  standard().backward("selu", upstream, {x}, context));
   }
   CHECK_VALUES(standard().backward("elu", upstream, {x}, {}, {{"alpha", 3}})[0], with_alpha_3,
                1e-15);

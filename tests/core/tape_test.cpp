@@ -63,6 +63,13 @@ TEST_CASE("no gradient is silently zero") {
   CHECK_REFUSED(gradient, "did not record the output", tape.gradient(y * 2, {x}));
   CHECK_REFUSED(gradient, "[view] has no derivative",
                 slope([](const Tensor& t) { return t.view({1}, {1}) * 2; }, x));
+  CHECK_REFUSED(gradient, "did not record the output", tape.gradient(w, {x}));
+  const auto written_through_view = [](const Tensor& t) {
+    const Tensor longer = tl::zeros_like(doubles({0, 0, 0}));
+    tl::MutableTensor(longer.view({2}, {1}, 1)).copy_from(t);
+    return tl::sum(longer);
+  };
+  CHECK_REFUSED(gradient, "[copy] has no derivative", slope(written_through_view, x));
   const auto gradient_norm = [&](const Tensor&) {
     return tl::sum_squares(tape.gradient(y, {x})[0]);
   };
@@ -78,6 +85,9 @@ TEST_CASE("an open tape's values are refused on another thread") {
     CHECK_REFUSED(gradient, "still open on another thread", elsewhere([&] { return h + 1; }));
     CHECK_VALUES(elsewhere([&] { return tl::no_grad([&] { return h + 1; }); }), {3});
     CHECK_VALUES(elsewhere([&] { return tl::detach(h) + 1; }), {3});
+    const Tensor view = h.view({}, {});
+    CHECK_REFUSED(gradient, "another thread", elsewhere([&] { return view + 1; }));
+    CHECK_REFUSED(gradient, "another thread", elsewhere([&] { return h.view({}, {}); }));
     const Tensor constant = tl::detach(h);
     CHECK_VALUES(elsewhere([&] { return constant + 1; }), {3});
   });
@@ -94,6 +104,26 @@ TEST_CASE("tapes nest, and survive exceptions") {
     return square * x;
   });
   CHECK_VALUES(outer.gradient(y, {x})[0], {12});
+}
+
+TEST_CASE("a tape that is asked while it records grows by a constant each time") {
+  const Tensor x = doubles({3});
+  tl::Tape tape;
+  const tl::Tape::Recording recording(tape);
+  Tensor gradient;
+  for (int i = 0; i < 12; ++i) gradient = tape.gradient(x * x, {x})[0];
+  CHECK_VALUES(gradient, {6});
+  CHECK(tape.records().back().inputs.size() == 2);
+  CHECK_REFUSED(gradient, "differentiating a gradient", tape.gradient(gradient * 2, {x}));
+}
+
+TEST_CASE("a half-type value's many uses are summed in float32") {
+  const auto thousand_times = [](const Tensor& w) {
+    Tensor total = w;
+    for (int i = 1; i < 1000; ++i) total += w;
+    return total;
+  };
+  CHECK(slope(thousand_times, standard().ones({}, DType::bfloat16)).item<tl::BFloat16>() == 1000);
 }
 
 TEST_CASE("a tape copies wrapped memory that it saves") {

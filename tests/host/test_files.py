@@ -72,6 +72,15 @@ def test_npz(host, save):
     assert host.arrays("mean(a.0 + b)", "in.npz")["out"] == 2
 
 
+def test_an_unsupported_array_is_refused_only_if_used(host):
+    np.savez("in.npz", names=np.array(["a", "b"]), extra=np.array({}, object), x=np.float32(2))
+    header = {"q": entry([3], [0, 3], "F8_E4M3"), "0.weight": entry([], [3, 7])}
+    Path("in.safetensors").write_bytes(safetensors(header, b"abc" + np.float32(4).tobytes()))
+    assert host.arrays("x * `0.weight`", "in.npz", "in.safetensors")["out"] == 8
+    assert "array 'extra': it holds pickled" in host.refusal("run", "extra", "in.npz")
+    assert "no dtype for NumPy's '<U1'" in host("describe", "in.npz")
+
+
 def test_zip64(host, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(zipfile, "ZIP64_LIMIT", 0)
@@ -126,7 +135,7 @@ DAMAGED = [
     ("safetensors", safetensors({"x": entry([1 << 62], [0, 0])}), "overflows"),
     ("safetensors", safetensors({"x": entry([2], [0, 4])}, b"1234"), "do not span"),
     ("safetensors", safetensors({"x": entry([1.5], [0, 4])}), "not a list of sizes"),
-    ("safetensors", safetensors({"x": entry([1], [0, 1], "F8_E4M3")}), "no dtype for 'F8_E4M3'"),
+    ("safetensors", safetensors({"x": entry([1], [0, 1], "F8_E4M3")}, b"1"), "no dtype for 'F8_E4M3'"),
     ("safetensors", safetensors(dict.fromkeys("xy", entry([], [0, 4])), b"1234"), "overlaps"),
 ]
 

@@ -34,6 +34,12 @@ def test_precedence_is_pythons(host, program):
         ("x", "18446744073709551615:uint64", np.uint64(2**64 - 1)),
         ("x + -9223372036854775808", "1:int64", np.int64(1 - 2**63)),
         ("x * (2 ** 53 + 1)", "1:int64", np.int64(2**53 + 1)),
+        ("x * exp(1)", "1:float64", np.float64(np.e)),
+        ("x * where(greater(x, 1), 0.1, 0)", "2:float64", np.float64(0.2)),
+        ("cast(0.1, to='float64')", "0", np.float64(0.1)),
+        ("cast(9007199254740993, to='int64')", "0", np.int64(2**53 + 1)),
+        ("equal(16777217, 16777216)", "0", np.False_),
+        ("sum(`x`, axes=None)", "[1, 2]", np.float32(3)),
         ("1 / x", "-0.0", np.float32(-np.inf)),
         ("clip(x, hi=2 * x - 1)", "[0, 5]", np.float32([-1, 5])),
         ("clip(x, none, 1)", "[0, 5]", np.float32([0, 1])),
@@ -57,6 +63,8 @@ def test_numbers_take_the_float_dtype_of_the_files(host):
     assert host.arrays("x * w * exp(0)", "in.npz", "w=2")["out"].dtype == np.float16
     assert host.arrays("where(greater(x, 0), 1, 0)", "in.npz")["out"].dtype == np.float16
     assert host.arrays("x", "in.npz", "x=0.1")["out"] == 0.1
+    np.save("z.npy", np.complex128(2j))
+    assert host.arrays("imag(z * v) * w", "z.npy", "w=0.1", "v=1+0j")["out"] == 0.2
 
 
 def test_gradients_of_steps_and_unused_inputs(host):
@@ -107,6 +115,7 @@ def test_a_syntax_error_points_at_its_column(host):
         (["x", "x=[1, [2]]"], "same depth"),
         (["x", "x=" + "[" * 5000], "limit of 64"),
         (["x", "x=1.5:int8"], "does not fit int8"),
+        (["x", "x=-9223372036854775809:int64"], "does not fit int64"),
         (["x", "x=data.csv"], "neither a number"),
         (["x", "x=absent.npy"], "cannot read absent.npy: No such file"),
         (["x", "x=1", "--grad", "y"], "no input or step named 'y'"),

@@ -52,8 +52,12 @@ TEST_CASE("no step overflows where the result does not") {
   CHECK_VALUES(slopes("div", {floats({1e30F}), floats({1e30F})})[1], {-1e-30}, 1e-6);
   CHECK_VALUES(slopes("div", {floats({1e-30F}), floats({1e-30F})})[1], {-1e30}, 1e-6);
   CHECK_VALUES(slopes("pow", {floats({1e20F}), floats({2})})[0], {2e20}, 1e-6);
+  CHECK_VALUES(
+      standard().backward("div", floats({1e-10F, 0}), {floats({1}), floats({1e-20F, 1e-20F})})[1],
+      {-1e30, 0}, 1e-6);
   const Tensor large = standard().scalar(Complex(1.5e308, 1.5e308));
   CHECK((large / large).item<Complex>() == 1.0);
+  CHECK(tl::fma(large, Complex(1, 1), -large).item<Complex>() == Complex(-1.5e308, 1.5e308));
   CHECK_VALUES(large / Complex(1, 1), {1.5e308}, 1e-15);
 }
 

@@ -108,6 +108,19 @@ TEST_CASE("an element's bits depend on neither its position nor its neighbours")
   });
 }
 
+TEST_CASE("nor do a complex element's") {
+  for_each_op(tl::dtypes::complexes, [](const Subject& subject, std::mt19937& random) {
+    if (subject.op.form != "elementwise") return;
+    const Tensors inputs = subject.inputs(random, {19});
+    const Tensor together = subject(inputs);
+    for (std::int64_t i = 0; i < 19; ++i) {
+      Tensors alone;
+      for (const Tensor& input : inputs) alone.push_back(input.view({}, {}, i));
+      CHECK(same_bits(subject(alone), together.view({}, {}, i)));
+    }
+  });
+}
+
 TEST_CASE("the thread count changes no bit") {
   const auto serial = tl::Registry::with_standard_ops({.threads = 1});
   for_each_op(DType::float32 | DType::float16, [&](const Subject& subject, std::mt19937& random) {

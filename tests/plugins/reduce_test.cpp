@@ -101,6 +101,12 @@ TEST_CASE("NaN wins, and ties share the gradient") {
   CHECK_VALUES(slopes("max", {doubles({3, 1, 3, 0}, {2, 2})})[0], {0.5, 0, 0.5, 0});
 }
 
+TEST_CASE("sum_squares' gradient survives a float16 loss scale") {
+  const Tensor x = tl::cast(doubles({0.125, 0}), DType::float16);
+  CHECK_VALUES(standard().backward("sum_squares", standard().full({}, 32768, x.dtype()), {x})[0],
+               {8192, 0});
+}
+
 TEST_CASE("prod's gradient needs no division") {
   const Tensor x = doubles({2, 0, 3, 0, 0, 5, 1e-200, 1e-200, 2}, {3, 3});
   CHECK_VALUES(slopes("prod", {x}, {{"axes", 1}})[0], {0, 6, 0, 0, 0, 0, 2e-200, 2e-200, 0});

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 
 #include "support.hpp"
 
@@ -47,6 +48,10 @@ TEST_CASE("complex values and gradients") {
   CHECK(near(tl::expm1(complex(1e-20, 1e-20)), {1e-20, 1e-20}));
   CHECK(near(tl::log1p(complex(1e-20, 1e-20)), {1e-20, 1e-20}));
   CHECK(near(tl::sqrt(complex(-4, -0.0)), {0, -2}));
+  CHECK(near(slope(tl::tanh, complex(0, 1e308)), std::pow(std::cos(1e308), -2)));
+  // From mpmath.
+  CHECK(
+      near(tl::sigmoid(complex(1e-8, std::numbers::pi)), {100000000.49999999, 1.2246467991473529}));
   CHECK(near(tl::sigmoid(complex(1000, 1)), 1));
   CHECK(tl::sigmoid(complex(-1000, 1)).item<Complex>() == 0.0);
 }

@@ -211,6 +211,54 @@ TEST_CASE_FIXTURE(Bench, "a composite op is differentiated through its calls") {
   }
 }
 
+struct StraightThrough : tl::CustomGradientOp {
+  std::string name() const override { return "straight_through"; }
+  Tensors compose(const Tensors& in, OpContext& /*context*/) const override {
+    return {tl::round(in[0])};
+  }
+  Tensors backward(const Tensors& g, const Tensors& /*in*/,
+                   const OpContext& /*context*/) const override {
+    return g;
+  }
+};
+
+TEST_CASE_FIXTURE(Bench, "ops keep their gradients behind a base pointer") {
+  registry.add(std::unique_ptr<tl::CustomOp>(std::make_unique<StraightThrough>()));
+  registry.add(std::unique_ptr<tl::CustomOp>(std::make_unique<Weighted>()));
+  CHECK_VALUES(slopes("straight_through", {x})[0], {1, 1, 1});
+  CHECK_VALUES(slopes("weighted", {x, x})[0], {2, 4, 6});
+}
+
+struct Composed : tl::CompositeOp {
+  Composed(std::string op_name, std::function<Tensor(const Tensor&)> function, bool is_pure = true)
+      : label(std::move(op_name)), body(std::move(function)), pure(is_pure) {}
+  std::string name() const override { return label; }
+  void declare(tl::OpSchema& schema) const override { schema.pure = pure; }
+  Tensors compose(const Tensors& in, OpContext& /*context*/) const override {
+    return {body(in[0])};
+  }
+
+  std::string label;
+  std::function<Tensor(const Tensor&)> body;
+  bool pure;
+};
+
+TEST_CASE_FIXTURE(Bench, "a composite's output that no op made is a constant only if detached") {
+  registry.add(std::make_unique<Composed>(
+      "by_hand", [](const Tensor& t) { return tl::full_like(t, t.span<float>()[0]); }));
+  registry.add(std::make_unique<Composed>(
+      "constant", [](const Tensor& t) { return tl::detach(tl::ones_like(t)); }));
+  CHECK_REFUSED(gradient, "came from no op", slopes("by_hand", {x}));
+  CHECK_VALUES(registry.backward("constant", x, {x})[0], {0, 0, 0});
+}
+
+TEST_CASE_FIXTURE(Bench, "an impure op is seen inside a composite") {
+  registry.add(std::make_unique<Composed>("noisy", [](const Tensor& t) { return t * 2; }, false));
+  registry.add(
+      std::make_unique<Composed>("outer", [](const Tensor& t) { return tl::call("noisy", {t}); }));
+  CHECK_REFUSED(gradient, "[noisy] may differ", registry.backward("outer", x, {x}));
+}
+
 TEST_CASE_FIXTURE(Bench, "BinaryCustomOp broadcasts, and serves the half types") {
   registry.add(std::make_unique<tl::BinaryCustomOp>(
       "squared_gap", [](double a, double b) { return (a - b) * (a - b); },

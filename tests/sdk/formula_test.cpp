@@ -48,6 +48,25 @@ struct Everything {
   }
 };
 
+struct Scale {
+  static constexpr tl::OpInfo info{"scale"};
+  double factor = 1;
+  auto operator()(auto x) const { return x * factor; }
+};
+
+// Such a gradient cannot be called, and the SDK refuses it rather than fall back to dual numbers.
+struct NotConst : Scale {
+  auto gradient(auto g, auto /*x*/) { return g; }
+};
+static_assert(tl::detail::MentionsGradient<NotConst> && !tl::detail::MentionsGradient<Scale>);
+static_assert(!tl::math::FormulaLoops<NotConst, float>::has_own_gradient);
+
+TEST_CASE("a formula keeps the members that it was added with") {
+  tl::Registry registry;
+  registry.add(std::make_unique<Scale>(Scale{5}));
+  CHECK_VALUES(registry.call("scale", {2}), {10});
+}
+
 template <class Formula>
 tl::Registry registry_with() {
   tl::Registry registry;

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -16,10 +17,17 @@ struct NamedTensor {
   Tensor tensor;
 };
 
+struct FileContents {
+  std::vector<NamedTensor> arrays;
+  std::map<std::string, std::string> unsupported;  ///< names, and the reason for each
+};
+
 bool is_tensor_file(const std::filesystem::path& path);
 
 /// All of a file's arrays. That of a .npy file is named after the file.
 std::vector<NamedTensor> load_all(const Registry& registry, const std::filesystem::path& path);
+/// The same, but an archive's arrays that tl has no dtype for, such as text, do not fail it.
+FileContents load_supported(const Registry& registry, const std::filesystem::path& path);
 /// The array of a file that holds one.
 Tensor load(const Registry& registry, const std::filesystem::path& path);
 

@@ -61,7 +61,7 @@ class Registry {
   /// A broken manifest stops no other: it is logged, and listed by `problems`.
   void load_plugins(const std::filesystem::path& folder);
 
-  /// Adds a CustomOp, CompositeOp, BinaryCustomOp or formula. It takes its name from any plugin's
+  /// Adds a CustomOp, BinaryCustomOp or formula. It takes its name from any plugin's
   /// op, which keeps its full name.
   template <class Op>
   void add(std::unique_ptr<Op> op = std::make_unique<Op>()) {
@@ -97,6 +97,8 @@ class Registry {
 
   /// One gradient for each input; undefined for an input that cannot have one. If `context` does
   /// not come from executing this op on these inputs with `with_grad`, the op runs again.
+  /// `attributes` may be left out if the context is of this call, or is fresh and they are
+  /// defaults.
   Tensors backward(std::string_view op, const Tensor& upstream, const Tensors& inputs,
                    const OpContext& context = {}, const Attributes& attributes = {}) const;
 

@@ -57,16 +57,37 @@ class CustomOp {
   }
 };
 
-/// An op made of calls to other ops, and differentiated through them unless it has a `backward`.
-/// With `schema.form = Form::view` it returns views of its inputs instead.
-class CompositeOp : public CustomOp {
+namespace detail {
+
+class ComposedOp : public CustomOp {
  public:
+  /// Returns the outputs, from calls to other ops.
   virtual Tensors compose(const Tensors& inputs, OpContext& context) const = 0;
 
   void forward(const Tensors& inputs, Outputs& outputs, OpContext& context) const final {
     outputs.clear();
     for (Tensor& result : compose(inputs, context)) outputs.emplace_back(std::move(result));
   }
+};
+
+}  // namespace detail
+
+/// An op made of calls to other ops, and differentiated through them.
+class CompositeOp : public detail::ComposedOp {
+ public:
+  /// For a backward pass of your own, derive from CustomGradientOp.
+  Tensors backward(const Tensors& upstream, const Tensors& inputs,
+                   const OpContext& context) const final {
+    return CustomOp::backward(upstream, inputs, context);
+  }
+};
+
+/// An op made of calls to other ops, or with `schema.form = Form::view` of views of its inputs,
+/// that has its own backward pass.
+class CustomGradientOp : public detail::ComposedOp {
+ public:
+  Tensors backward(const Tensors& upstream, const Tensors& inputs,
+                   const OpContext& context) const override = 0;
 };
 
 }  // namespace tl

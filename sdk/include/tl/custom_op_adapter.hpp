@@ -18,13 +18,9 @@ class CustomOpCalls {
   explicit CustomOpCalls(std::unique_ptr<CustomOp> op)
       : op_(std::move(op)), schema_(schema_of(*op_)) {}
 
-  static bool is_composite(const CustomOp& op) {
-    return dynamic_cast<const CompositeOp*>(&op) != nullptr;
-  }
-
   static OpSchema schema_of(const CustomOp& op) {
     OpSchema schema{.name = op.name(), .inputs = unnamed_inputs(op.num_inputs())};
-    if (is_composite(op)) {
+    if (dynamic_cast<const ComposedOp*>(&op) != nullptr) {
       schema.form = Form::composite;
       schema.dtypes = dtypes::all;
     }
@@ -48,7 +44,8 @@ class CustomOpCalls {
            .backward = schema.portable_backward ? nullptr : differentiate});
     } else {
       callbacks.compose = entry<&CustomOpCalls::forward>;
-      callbacks.gradient = differentiate;
+      callbacks.gradient =
+          dynamic_cast<const CompositeOp*>(&op) != nullptr ? nullptr : differentiate;
     }
     return std::make_unique<OpDefinition>(std::move(schema), callbacks, std::move(kernels));
   }
@@ -141,7 +138,7 @@ struct OpAdapter<Op> {
     constexpr bool overridden =
         !std::same_as<decltype(&Op::backward), decltype(&CustomOp::backward)>;
     // Behind a base pointer an override cannot be seen. If there is none, the default throws.
-    const bool hidden = typeid(op) != typeid(Op) && !detail::CustomOpCalls::is_composite(op);
+    const bool hidden = typeid(op) != typeid(Op);
     return detail::CustomOpCalls::define(op, lifetime, overridden || hidden);
   }
 

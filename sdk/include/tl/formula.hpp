@@ -22,17 +22,19 @@ struct OpAdapter<F> {
     if (F::info.gradient == Gradient::identity) callbacks.gradient = pass_upstream;
     std::vector<tl_kernel_def> kernels;
     [&]<std::size_t... I>(std::index_sequence<I...>) {
+      static_assert((uses_own_gradient<every_dtype[I]>() || ...) ||
+                        !(detail::MentionsGradient<F> || kind == Gradient::surrogate),
+                    "write it as: auto gradient(auto g, auto input...) const");
       (add_kernel<every_dtype[I]>(kernels), ...);
     }(std::make_index_sequence<dtype_count>{});
     return std::make_unique<OpDefinition>(schema(formula), callbacks, std::move(kernels));
   }
 
-  // A formula's members are its attributes, so it has no state.
-  static void* make_state(std::unique_ptr<F> /*formula*/, const tl_host* /*host*/,
+  static void* make_state(std::unique_ptr<F> formula, const tl_host* /*host*/,
                           const char* /*folder*/) {
-    return nullptr;
+    return formula.release();
   }
-  static void destroy_state(void* /*state*/) {}
+  static void destroy_state(void* state) { delete static_cast<F*>(state); }
 
  private:
   static constexpr Gradient kind = F::info.gradient;
@@ -62,9 +64,22 @@ struct OpAdapter<F> {
             .read_by_backward = input.is_condition || !gradient_ignores_numbers};
   }
 
+  /// The host runs the half types through the float32 loops.
+  static constexpr bool has_loops(DType dtype) {
+    return F::info.dtypes.contains(dtype) && !dtypes::halves.contains(dtype);
+  }
+
+  template <DType D>
+  static constexpr bool uses_own_gradient() {
+    if constexpr (has_loops(D) && dtypes::inexact.contains(D)) {
+      return math::FormulaLoops<F, ElementOf<D>>::has_own_gradient;
+    }
+    return false;
+  }
+
   template <DType D>
   static void add_kernel(std::vector<tl_kernel_def>& kernels) {
-    if constexpr (F::info.dtypes.contains(D) && !dtypes::halves.contains(D)) {
+    if constexpr (has_loops(D)) {
       using Loops = math::FormulaLoops<F, ElementOf<D>>;
       tl_kernel_def kernel{.flags = TL_KERNEL_IN_PLACE_SAFE,
                            .device = "cpu",

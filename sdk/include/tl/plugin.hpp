@@ -71,7 +71,7 @@ const tl_plugin_def* describe_plugin(const char* name, const char* version) noex
 
 }  // namespace tl::detail
 
-/// Exports a plugin's ops: formulas, and subclasses of CustomOp, CompositeOp and BinaryCustomOp.
+/// Exports a plugin's ops: formulas, and subclasses of CustomOp and BinaryCustomOp.
 #define TL_PLUGIN(name, version, ...)                               \
   const tl_plugin_def* tl_plugin_entry() {                          \
     return tl::detail::describe_plugin<__VA_ARGS__>(name, version); \

@@ -78,4 +78,18 @@ constexpr AttributeList<Members...> attributes(Names... names) {
 template <class F>
 concept Formula = std::is_same_v<decltype(F::info), const OpInfo>;
 
+namespace detail {
+
+struct HasGradient {
+  int gradient;
+};
+template <class F>
+struct GradientProbe : F, HasGradient {};
+
+/// Whether F has a member of that name, whatever its signature: the probe's is then ambiguous.
+template <class F>
+concept MentionsGradient = !std::is_final_v<F> && !requires { &GradientProbe<F>::gradient; };
+
+}  // namespace detail
+
 }  // namespace tl

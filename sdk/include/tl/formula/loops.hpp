@@ -46,7 +46,7 @@ constexpr auto attributes_of() {
 }
 
 /// Computes `count` elements, a whole number of vectors.
-using LoopBody = void (*)(const tl_value* attributes, const void* const* inputs, void* output,
+using LoopBody = void (*)(const tl_loop& loop, const void* const* inputs, void* output,
                           std::int64_t count);
 
 /// Runs a body over a loop. The tail is padded and takes the same code, so that an element's bits
@@ -57,7 +57,7 @@ using LoopBody = void (*)(const tl_value* attributes, const void* const* inputs,
   return detail::guard(loop.host, [&] {
     const std::int64_t tail = loop.count & (width - 1);
     const std::int64_t whole = loop.count - tail;
-    if (whole != 0) body(loop.attributes, loop.inputs, output, whole);
+    if (whole != 0) body(loop, loop.inputs, output, whole);
     if (tail == 0) return;
 
     using Padded = std::array<std::byte, sizeof(Vec<float>)>;
@@ -69,7 +69,7 @@ using LoopBody = void (*)(const tl_value* attributes, const void* const* inputs,
         std::memcpy(padded[i].data(), input + whole * sizes[i], tail * sizes[i]);
       }
     }
-    body(loop.attributes, inputs.data(), padded.back().data(), width);
+    body(loop, inputs.data(), padded.back().data(), width);
     std::memcpy(static_cast<std::byte*>(output) + whole * sizes.back(), padded.back().data(),
                 tail * sizes.back());
   });
@@ -103,6 +103,9 @@ class FormulaLoops<F, T, std::index_sequence<I...>> {
     }
   }();
 
+  static constexpr bool has_own_gradient = requires(
+      const F& formula, Result g, Argument<I>... arguments) { formula.gradient(g, arguments...); };
+
   static tl_status forward(const tl_loop* loop) {
     static constexpr std::array sizes{input_size(I)..., size_of(output)};
     return run_padded(forward_body, *loop, loop->outputs[0], IO::width, sizes);
@@ -124,13 +127,13 @@ class FormulaLoops<F, T, std::index_sequence<I...>> {
     return is_condition[input] ? 1 : size_of(dtype_of<T>);
   }
 
-  static F configured(const tl_value* attributes) {
-    F formula{};
+  static F configured(const tl_loop& loop) {
+    F formula = *static_cast<const F*>(loop.state);
     attributes_of<F>().for_each(formula, [&]<class Member>(std::size_t i, Member& member) {
       if constexpr (std::is_floating_point_v<Member>) {
-        member = static_cast<Member>(attributes[i].as.real);
+        member = static_cast<Member>(loop.attributes[i].as.real);
       } else {
-        member = static_cast<Member>(attributes[i].as.integer);
+        member = static_cast<Member>(loop.attributes[i].as.integer);
       }
     });
     return formula;
@@ -147,9 +150,9 @@ class FormulaLoops<F, T, std::index_sequence<I...>> {
     }
   }
 
-  [[gnu::flatten]] static void forward_body(const tl_value* attributes, const void* const* inputs,
+  [[gnu::flatten]] static void forward_body(const tl_loop& loop, const void* const* inputs,
                                             void* out, std::int64_t count) {
-    const F formula = configured(attributes);
+    const F formula = configured(loop);
     const std::array from{inputs[I]...};
     for (std::int64_t i = 0; i < count; i += IO::width) {
       IO::store(out, i, formula(load<I>(from[I], i)...));
@@ -157,13 +160,13 @@ class FormulaLoops<F, T, std::index_sequence<I...>> {
   }
 
   template <std::size_t Wanted>
-  [[gnu::flatten]] static void backward_body([[maybe_unused]] const tl_value* attributes,
+  [[gnu::flatten]] static void backward_body([[maybe_unused]] const tl_loop& loop,
                                              [[maybe_unused]] const void* const* inputs,
                                              [[maybe_unused]] void* out,
                                              [[maybe_unused]] std::int64_t count) {
     if constexpr (!is_condition[Wanted]) {
       constexpr bool kept = F::info.gradient != Gradient::from_upstream;
-      const F formula = configured(attributes);
+      const F formula = configured(loop);
       const std::array from{inputs[I]..., inputs[arity]};
       for (std::int64_t i = 0; i < count; i += IO::width) {
         IO::store(
@@ -183,7 +186,7 @@ class FormulaLoops<F, T, std::index_sequence<I...>> {
 
   template <std::size_t Wanted>
   static Number gradient(const F& formula, Result g, Argument<I>... arguments) {
-    if constexpr (!requires { formula.gradient(g, arguments...); }) {
+    if constexpr (!has_own_gradient) {
       // Conjugating on the way in and out turns g f'(z) into g conj(f'(z)).
       return conj(formula(as_dual<I, Wanted>(arguments, conj(g))...).tangent());
     } else if constexpr (arity == 1) {

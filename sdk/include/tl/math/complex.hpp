@@ -49,6 +49,11 @@ struct Complex {
   friend bool isfinite(Complex z) { return std::isfinite(z.re) && std::isfinite(z.im); }
   friend Complex select(bool condition, Complex yes, Complex no) { return condition ? yes : no; }
 
+  template <class Rare>
+  friend Complex select_rarely(bool condition, Rare rare, Complex usual) {
+    return condition ? rare() : usual;
+  }
+
   friend double real(Complex z) { return z.re; }
   friend double imag(Complex z) { return z.im; }
   friend Complex conj(Complex z) { return {z.re, -z.im}; }
@@ -63,8 +68,12 @@ struct Complex {
   }
 
   friend Complex fma(Complex a, Complex b, Complex c) {
-    return {std::fma(a.re, b.re, std::fma(-a.im, b.im, c.re)),
-            std::fma(a.re, b.im, std::fma(a.im, b.re, c.im))};
+    const auto fused = [&](Complex x, Complex z) {
+      return Complex(std::fma(x.re, b.re, std::fma(-x.im, b.im, z.re)),
+                     std::fma(x.re, b.im, std::fma(x.im, b.re, z.im)));
+    };
+    const Complex result = fused(a, c);
+    return isfinite(result) ? result : fused(a / 4, c / 4) * 4;
   }
 
   friend Complex sqrt(Complex z) { return std::sqrt(z.standard()); }
@@ -87,15 +96,21 @@ struct Complex {
             std::atan2(z.im, 1 + z.re)};
   }
 
+  // Near the imaginary axis 1 + e^-z cancels, so these go through cosh. Far from it, cosh
+  // overflows.
   friend Complex sigmoid(Complex z) {
+    if (std::abs(z.re) < 1) return exp(z / 2) / (2 * cosh(z / 2));
     const Complex e = decay(z);
     return (z.re >= 0 ? Complex(1) : e) / (1 + e);
   }
 
-  friend Complex sigmoid_slope(Complex z) {
+  friend Complex tanh_slope(Complex z) {
     const Complex e = decay(z);
-    return e / (1 + e) / (1 + e);
+    const Complex secant = std::abs(z.re) < 1 ? Complex(1) / cosh(z) : 2 * e / (1 + e * e);
+    return secant * secant;
   }
+
+  friend Complex sigmoid_slope(Complex z) { return tanh_slope(z / 2) / 4; }
 
   friend Complex pow(Complex base, Complex exponent) {
     constexpr double largest_by_squaring = 64;
@@ -117,6 +132,7 @@ struct Complex {
   }
 
  private:
+  static Complex cosh(Complex z) { return std::cosh(z.standard()); }
   static Complex decay(Complex z) { return exp(z.re >= 0 ? -z : z); }
 
   /// Exact where exp(n log z) is not: i^2 is -1.

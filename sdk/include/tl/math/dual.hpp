@@ -75,8 +75,13 @@ class Dual {
   }
   friend Dual operator/(const Dual& a, const Dual& b) {
     const V quotient = a.value_ / b.value_;
+    const auto by_divisor = [&](V t) {
+      // The slope can overflow where its product with a small tangent does not.
+      const V slope = -quotient / b.value_;
+      return select_rarely(!isfinite(slope), [&] { return t * -quotient / b.value_; }, t * slope);
+    };
     return join(a.chain(quotient, [&](V t) { return t / b.value_; }),
-                b.times(quotient, -quotient / b.value_));
+                b.chain(quotient, by_divisor));
   }
   Dual& operator+=(const Dual& b) { return *this = *this + b; }
   Dual& operator-=(const Dual& b) { return *this = *this - b; }
@@ -157,9 +162,7 @@ class Dual {
   friend Dual sin(const Dual& x) { return x.times(sin(x.value_), cos(x.value_)); }
   friend Dual cos(const Dual& x) { return x.times(cos(x.value_), -sin(x.value_)); }
   friend Dual sigmoid(const Dual& x) { return x.times(sigmoid(x.value_), sigmoid_slope(x.value_)); }
-  friend Dual tanh(const Dual& x) {
-    return x.times(tanh(x.value_), 4 * sigmoid_slope(x.value_ + x.value_));
-  }
+  friend Dual tanh(const Dual& x) { return x.times(tanh(x.value_), tanh_slope(x.value_)); }
   friend Dual softplus(const Dual& x) { return x.times(softplus(x.value_), sigmoid(x.value_)); }
   friend Dual erf(const Dual& x) { return x.times(erf(x.value_), erf_slope(x.value_)); }
   friend Dual erfc(const Dual& x) { return x.times(erfc(x.value_), -erf_slope(x.value_)); }

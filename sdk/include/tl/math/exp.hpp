@@ -63,6 +63,11 @@ Vec<T> sigmoid_slope(Vec<T> x) {
 }
 
 template <class T>
+Vec<T> tanh_slope(Vec<T> x) {
+  return 4 * sigmoid_slope(x + x);
+}
+
+template <class T>
 Vec<T> tanh(Vec<T> x) {
   const ExpParts<T> parts(at_most(abs(x), 20) * -2);
   const Vec<T> power = power_of_two(parts.exponent);
