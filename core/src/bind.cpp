@@ -19,6 +19,7 @@ std::size_t index_of(const std::vector<Def>& list, const char* name) {
 
 [[noreturn]] void fail_unknown_name(const Op& op, const char* name) {
   std::vector<std::string> known;
+  known.reserve(op.attributes.size() + op.inputs.size());
   for (const auto& attribute : op.description.attributes) known.push_back(attribute.name);
   for (const auto& input : op.description.inputs) known.push_back(input.name);
   const std::string hint = did_you_mean(name, known);

@@ -62,7 +62,8 @@ class TiledLoop {
       call_plugin(loop_.function, &call);
       for (std::size_t i = 0; i < outputs_.size(); ++i) {
         const Route& route = outputs_[i];
-        if (route.convert) route.convert(out[i], route.walk->adjacent(at, call.count), call.count);
+        if (!route.walk || route.convert == nullptr) continue;
+        route.convert(out[i], route.walk->adjacent(at, call.count), call.count);
       }
     }
   }

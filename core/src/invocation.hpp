@@ -22,7 +22,7 @@ struct OneOff {
 };
 
 /// One call of an op: first its arguments, then its results, and at last its record on a tape.
-struct Invocation {
+struct Invocation {  // NOLINT(bugprone-exception-escape): moving a small_vector never allocates
   const Op* op = nullptr;  ///< null for a one-off
   const tl_kernel_def* kernel = nullptr;
   std::shared_ptr<const OneOff> one_off;
@@ -63,7 +63,7 @@ struct Call : tl_call {
 class Results {
  public:
   explicit Results(std::size_t count) : slots_(count) {}
-  ~Results() { take(); }
+  ~Results() { std::for_each(slots_.begin(), slots_.end(), release); }
   Results(const Results&) = delete;
   Results& operator=(const Results&) = delete;
 

@@ -98,8 +98,12 @@ std::string first_difference(const PluginDescription& listed, const PluginDescri
   if (listed.requirements != actual.requirements || listed.dependencies != actual.dependencies) {
     return "what they require or call differs";
   }
-  const auto [left, right] =
-      std::mismatch(listed.ops.begin(), listed.ops.end(), actual.ops.begin(), actual.ops.end());
+  const auto same_but_for_wording = [](OpDescription a, const OpDescription& b) {
+    a.summary = b.summary;
+    return a == b;
+  };
+  const auto [left, right] = std::mismatch(listed.ops.begin(), listed.ops.end(), actual.ops.begin(),
+                                           actual.ops.end(), same_but_for_wording);
   if (left != listed.ops.end()) return "they differ at op '" + left->name + "'";
   return right != actual.ops.end() ? "the manifest lacks op '" + right->name + "'" : "";
 }

@@ -97,9 +97,10 @@ class Machine {
   Value call(const Step& step) {
     auto next = stack_.end() - static_cast<std::ptrdiff_t>(step.positional + step.keywords.size());
     const auto first = next;
-    std::vector<Value> operands;
+    next += static_cast<std::ptrdiff_t>(step.positional);
+    std::vector<Value> operands(first, next);
     Attributes named;
-    for (std::size_t i = 0; i < step.positional; ++i) operands.push_back(std::move(*next++));
+    named.reserve(step.keywords.size());
     for (const std::string& keyword : step.keywords) named.push_back({keyword, std::move(*next++)});
     stack_.erase(first, stack_.end());
 

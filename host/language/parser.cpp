@@ -140,14 +140,13 @@ class Parser {
 
   void argument() {
     const Token& first = tokens_.peek();
-    if (first.kind == Token::Kind::string) {
+    const bool is_none = (first.text == "none" || first.text == "None") &&
+                         (tokens_.at(",", 1) || tokens_.at(")", 1));
+    if (first.kind == Token::Kind::string || is_none) {
       emit(Kind::constant, tokens_.next());
     } else if (tokens_.at("[")) {
       Value items = list(first);
       emit(Kind::constant, first).value = std::move(items);
-    } else if ((first.text == "none" || first.text == "None") &&
-               (tokens_.at(",", 1) || tokens_.at(")", 1))) {
-      emit(Kind::constant, tokens_.next());
     } else {
       sum();
     }

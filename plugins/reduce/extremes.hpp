@@ -87,8 +87,8 @@ struct Argmax : tl::CustomOp {
     const Plan axes = plan(in[0], context);
     const std::int64_t rows = axes.count();
     std::int64_t inner = 1;
-    for (std::size_t axis = axes.shape.size(); axis-- > 0 && !axes.reduced[axis];) {
-      inner *= axes.shape[axis];
+    for (std::size_t axis = 0; axis < axes.shape.size(); ++axis) {
+      inner = axes.reduced[axis] ? 1 : inner * axes.shape[axis];
     }
     const std::int64_t strips = (inner + strip_width - 1) / strip_width;
     std::int64_t* indices = out[0].mutable_span<std::int64_t>().data();

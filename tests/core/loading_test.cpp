@@ -59,6 +59,7 @@ TEST_CASE_FIXTURE(Installed, "a library loads on first use, for the chosen instr
 
 TEST_CASE_FIXTURE(Installed, "a manifest as people save it loads the same") {
   edit("powers.json", "{\n", "\xef\xbb\xbf// a comment\r\n{\r\n\"homepage\": {\"a\": [1]},\r\n");
+  edit("powers.json", "x^3", "x³");
   write("package.json", R"({"name": "something else"})");
   write("._powers.json", "\5\26\7");
   CHECK_VALUES(cube(), {8});

@@ -119,6 +119,7 @@ TEST_CASE("threads share a registry, from the first load on") {
   std::vector<double> results(8);
   {
     std::vector<std::jthread> threads;
+    threads.reserve(results.size());
     for (std::size_t i = 0; i < results.size(); ++i) {
       threads.emplace_back([&, i] {
         results[i] =

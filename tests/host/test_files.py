@@ -135,7 +135,11 @@ DAMAGED = [
     ("safetensors", safetensors({"x": entry([1 << 62], [0, 0])}), "overflows"),
     ("safetensors", safetensors({"x": entry([2], [0, 4])}, b"1234"), "do not span"),
     ("safetensors", safetensors({"x": entry([1.5], [0, 4])}), "not a list of sizes"),
-    ("safetensors", safetensors({"x": entry([1], [0, 1], "F8_E4M3")}, b"1"), "no dtype for 'F8_E4M3'"),
+    (
+        "safetensors",
+        safetensors({"x": entry([1], [0, 1], "F8_E4M3")}, b"1"),
+        "no dtype for 'F8_E4M3'",
+    ),
     ("safetensors", safetensors(dict.fromkeys("xy", entry([], [0, 4])), b"1234"), "overlaps"),
 ]
 

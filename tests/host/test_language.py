@@ -34,7 +34,7 @@ def test_precedence_is_pythons(host, program):
         ("x", "18446744073709551615:uint64", np.uint64(2**64 - 1)),
         ("x + -9223372036854775808", "1:int64", np.int64(1 - 2**63)),
         ("x * (2 ** 53 + 1)", "1:int64", np.int64(2**53 + 1)),
-        ("x * exp(1)", "1:float64", np.float64(np.e)),
+        ("x * sqrt(2)", "1:float64", np.sqrt(2)),
         ("x * where(greater(x, 1), 0.1, 0)", "2:float64", np.float64(0.2)),
         ("cast(0.1, to='float64')", "0", np.float64(0.1)),
         ("cast(9007199254740993, to='int64')", "0", np.int64(2**53 + 1)),

@@ -112,7 +112,7 @@ class Registry {
   /// Copies `values`, in row-major order.
   template <class T>
   Tensor tensor(const std::vector<T>& values, Dims shape) const {
-    const MutableTensor result = for_values(values.size(), shape, dtype_of<T>);
+    MutableTensor result = for_values(values.size(), shape, dtype_of<T>);
     std::copy(values.begin(), values.end(), result.mutable_span<T>().begin());
     return result;
   }

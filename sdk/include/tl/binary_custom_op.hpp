@@ -17,13 +17,14 @@ namespace tl {
 class BinaryCustomOp {
  public:
   template <class Function>
-  BinaryCustomOp(std::string name, Function f)
+  BinaryCustomOp(std::string name, const Function& f)
       : name_(std::move(name)),
         float32_{.forward = forward_loop<float>(f)},
         float64_{.forward = forward_loop<double>(f)} {}
 
   template <class Function, class Derivative>
-  BinaryCustomOp(std::string name, Function f, Derivative df) : BinaryCustomOp(std::move(name), f) {
+  BinaryCustomOp(std::string name, const Function& f, const Derivative& df)
+      : BinaryCustomOp(std::move(name), f) {
     float32_.backward = backward_loop<float>(df);
     float64_.backward = backward_loop<double>(df);
   }
@@ -45,7 +46,7 @@ class BinaryCustomOp {
   };
 
   template <class T, class Function>
-  static Loop forward_loop(Function f) {
+  static Loop forward_loop(const Function& f) {
     return [f](const tl_loop& loop) {
       const auto* a = static_cast<const T*>(loop.inputs[0]);
       const auto* b = static_cast<const T*>(loop.inputs[1]);
@@ -55,7 +56,7 @@ class BinaryCustomOp {
   }
 
   template <class T, class Derivative>
-  static Loop backward_loop(Derivative df) {
+  static Loop backward_loop(const Derivative& df) {
     return [df](const tl_loop& loop) {
       const auto* a = static_cast<const T*>(loop.inputs[0]);
       const auto* b = static_cast<const T*>(loop.inputs[1]);

@@ -79,6 +79,7 @@ struct OpSchema {
 inline std::vector<InputSchema> unnamed_inputs(int count) {
   constexpr int letters = 26;
   std::vector<InputSchema> inputs;
+  inputs.reserve(static_cast<std::size_t>(count));
   for (int i = 0; i < count; ++i) {
     inputs.push_back({.name = count == 1         ? "x"
                               : count <= letters ? std::string(1, static_cast<char>('a' + i))

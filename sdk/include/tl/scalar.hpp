@@ -15,7 +15,7 @@ class Scalar {
   Scalar(T number) {
     const bool above_int64 = number > 0 && static_cast<std::int64_t>(number) < 0;
     raw_.type = above_int64 ? TL_VALUE_UINT : std::same_as<T, bool> ? TL_VALUE_BOOL : TL_VALUE_INT;
-    raw_.as.integer = static_cast<std::int64_t>(number);
+    raw_.as.integer = static_cast<std::int64_t>(+number);
   }
 
   Scalar(double number) {
