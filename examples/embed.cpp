@@ -3,7 +3,7 @@
 
 int main(int argc, char** argv) try {
   auto registry = tl::Registry::with_standard_ops();
-  registry.load_plugins(argc > 1 ? argv[1] : "build/examples/plugins");
+  registry.load_plugins(argc > 1 ? argv[1] : "build/plugins");
 
   const auto x = registry.tensor<float>({-1, 0, 2});
   const auto [loss, tape] = tl::with_tape(

@@ -25,7 +25,7 @@ void list(const Registry& registry, bool json);
 void describe(const Registry& registry, const std::string& subject, bool json);
 void run(const Registry& registry, const RunOptions& options);
 void bench(const Registry& registry, const RunOptions& options, double seconds, bool json);
-void write_manifest(const std::filesystem::path& library,
+void write_manifest(const std::filesystem::path& library, const std::optional<std::string>& name,
                     const std::vector<std::string>& instruction_sets,
                     const std::optional<std::string>& output);
 

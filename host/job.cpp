@@ -25,7 +25,7 @@ Arguments sort_arguments(const std::vector<std::string>& values) {
     const std::size_t equals = value.find('=');
     const std::string name = value.substr(0, equals);
     std::error_code not_a_path;
-    if (equals != std::string::npos && is_name(name) &&
+    if (equals != std::string::npos && !name.empty() && name.find('/') == std::string::npos &&
         !std::filesystem::exists(value, not_a_path)) {
       if (!arguments.named.emplace(name, value.substr(equals + 1)).second) {
         fail(ErrorKind::argument, "'", name, "' is given twice");

@@ -41,6 +41,7 @@ struct Flags {
   bool json = false;
   double seconds = 0.5;
   std::string subject;
+  std::optional<std::string> plugin_name;
   std::vector<std::string> instruction_sets;
   RunOptions run;
 };
@@ -91,6 +92,7 @@ void declare_flags(CLI::App& app, Flags& flags) {
 
   CLI::App* manifest = app.add_subcommand("manifest", "Write the manifest of a plugin's library");
   manifest->add_option("LIBRARY", flags.subject, "The baseline library")->required();
+  manifest->add_option("--name", flags.plugin_name, "The name that the plugin must have");
   manifest->add_option("--instruction-sets", flags.instruction_sets, "Those that were built")
       ->delimiter(',')
       ->allow_extra_args(false)
@@ -115,7 +117,8 @@ std::vector<std::string> shielded_arguments(int argc, char** argv) {
 
 void dispatch(const CLI::App& app, const Flags& flags) {
   if (app.got_subcommand("manifest")) {
-    return write_manifest(flags.subject, flags.instruction_sets, flags.run.output);
+    return write_manifest(flags.subject, flags.plugin_name, flags.instruction_sets,
+                          flags.run.output);
   }
   Registry registry(
       {.threads = flags.threads, .log_level = flags.verbose ? LogLevel::debug : LogLevel::warning});

@@ -38,7 +38,7 @@ target_compile_definitions(tl-tests PRIVATE
 # The tests take longer to optimise than to run.
 target_compile_options(tl-tests PRIVATE -O0)
 target_link_libraries(tl-tests PRIVATE doctest::doctest spdlog::spdlog tl::files tl_accuracy_meter)
-add_dependencies(tl-tests tl_standard_plugins acme plain_c powers stateful vectors)
+add_dependencies(tl-tests tl_standard_plugins acme layers plain_c powers stateful vectors)
 
 # A level that the processor lacks shows as skipped.
 foreach(set baseline ${TL_INSTRUCTION_SETS})

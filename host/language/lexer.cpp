@@ -140,6 +140,9 @@ void Tokens::expect(std::string_view symbol) {
 }
 
 void Tokens::fail_expecting(std::string_view what) const {
+  if (at("<") || at(">") || at("!") || (at("=") && at("=", 1))) {
+    fail_here("comparisons are calls: less(a, b), greater(a, b), equal(a, b) and so on");
+  }
   const bool at_end = peek().kind == Token::Kind::end;
   fail_here(fmt::format("expected {}, but found {}", what,
                         at_end ? "the end" : fmt::format("'{}'", peek().text)));

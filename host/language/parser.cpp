@@ -45,7 +45,7 @@ class Parser {
 
   bool at_end() const { return tokens_.peek().kind == Token::Kind::end; }
   bool at_assignment() const {
-    return tokens_.peek().kind == Token::Kind::name && tokens_.at("=", 1);
+    return tokens_.peek().kind == Token::Kind::name && tokens_.at("=", 1) && !tokens_.at("=", 2);
   }
   void skip_separators() {
     while (tokens_.accept(";")) {

@@ -5,14 +5,14 @@
 namespace binary {
 
 struct Add {
-  static constexpr tl::OpInfo info{"add", "a + b", tl::dtypes::numbers, tl::Gradient::identity};
+  static constexpr tl::OpInfo info{"add", "a + b", tl::dtypes::numbers, tl::Gradient::unit_slope};
 
   auto operator()(auto a, auto b) const { return a + b; }
 };
 
 struct Sub {
   static constexpr tl::OpInfo info{"sub", "a - b", tl::dtypes::numbers,
-                                   tl::Gradient::from_upstream};
+                                   tl::Gradient::constant_slope};
 
   auto operator()(auto a, auto b) const { return a - b; }
 };

@@ -18,7 +18,7 @@ struct Minimum {
 
 struct Where {
   static constexpr tl::OpInfo info{"where", "a where cond is true, else b", tl::dtypes::all,
-                                   tl::Gradient::from_upstream};
+                                   tl::Gradient::constant_slope};
   static constexpr auto inputs = tl::inputs(tl::condition("cond"), "a", "b");
 
   auto operator()(auto cond, auto a, auto b) const { return select(cond, a, b); }

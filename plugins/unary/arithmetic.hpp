@@ -8,7 +8,7 @@ namespace unary {
 using tl::math::Complex;
 
 struct Neg {
-  static constexpr tl::OpInfo info{"neg", "-x", tl::dtypes::numbers, tl::Gradient::from_upstream};
+  static constexpr tl::OpInfo info{"neg", "-x", tl::dtypes::numbers, tl::Gradient::constant_slope};
 
   auto operator()(auto x) const { return -x; }
 };
@@ -48,28 +48,28 @@ struct Sqrt {
 
 struct Ceil {
   static constexpr tl::OpInfo info{"ceil", "the least integer not below x", tl::dtypes::reals,
-                                   tl::Gradient::from_upstream};
+                                   tl::Gradient::constant_slope};
 
   auto operator()(auto x) const { return ceil(x); }
 };
 
 struct Floor {
   static constexpr tl::OpInfo info{"floor", "the greatest integer not above x", tl::dtypes::reals,
-                                   tl::Gradient::from_upstream};
+                                   tl::Gradient::constant_slope};
 
   auto operator()(auto x) const { return floor(x); }
 };
 
 struct Round {
   static constexpr tl::OpInfo info{"round", "the nearest integer; halves go to the even one",
-                                   tl::dtypes::reals, tl::Gradient::from_upstream};
+                                   tl::dtypes::reals, tl::Gradient::constant_slope};
 
   auto operator()(auto x) const { return round(x); }
 };
 
 struct Conj {
   static constexpr tl::OpInfo info{"conj", "complex conjugate", tl::dtypes::numbers,
-                                   tl::Gradient::from_upstream};
+                                   tl::Gradient::constant_slope};
 
   auto operator()(auto x) const { return conj(x); }
   auto gradient(auto g, auto /*x*/) const { return conj(g); }
@@ -77,7 +77,7 @@ struct Conj {
 
 struct Real {
   static constexpr tl::OpInfo info{"real", "real part", tl::dtypes::numbers,
-                                   tl::Gradient::from_upstream};
+                                   tl::Gradient::constant_slope};
 
   auto operator()(auto x) const { return x; }
   double operator()(Complex z) const { return real(z); }
@@ -86,7 +86,7 @@ struct Real {
 
 struct Imag {
   static constexpr tl::OpInfo info{"imag", "imaginary part", tl::dtypes::numbers,
-                                   tl::Gradient::from_upstream};
+                                   tl::Gradient::constant_slope};
 
   auto operator()(auto x) const { return decltype(x)(0); }
   double operator()(Complex z) const { return imag(z); }

@@ -34,7 +34,7 @@ function(tl_add_plugin name)
 
   _tl_add_plugin_library(${name}_baseline ${name})
   set(libraries ${name}_baseline)
-  set(manifest_options "")
+  set(manifest_options --name ${name})
 
   if(NOT arg_SCALAR AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
     set(baseline -march=x86-64-v2 -DTL_VECTOR_BYTES=16)
@@ -49,7 +49,7 @@ function(tl_add_plugin name)
       list(APPEND libraries ${name}_${set})
     endforeach()
     string(JOIN "," built baseline ${TL_INSTRUCTION_SETS})
-    set(manifest_options --instruction-sets ${built})
+    list(APPEND manifest_options --instruction-sets ${built})
   endif()
 
   set(manifest "${arg_FOLDER}/${name}.json")

@@ -51,6 +51,25 @@ def test_a_third_party_op_needs_no_standard_plugin(host):
     np.testing.assert_allclose(got["grad_x"], 3 * x**2 * (1 + np.sin(2 * x**3)), rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("program", "out", "gradient"),
+    [
+        ("fake_quantize(x, step=0.5, limit=2)", [0.5, -1, 2], [1, 1, 0]),
+        ("variance(x)", np.var([0.4, -1, 3]), [-0.8 / 3, -1.2, 4.4 / 3]),
+        ("flip(x * x)", [9, 1, 0.16], [0.8, -2, 6]),
+        ("ramp(detach(x)) * x", [0, 1, 18], [0, -1, 6]),
+    ],
+)
+def test_the_example_layers(host, program, out, gradient):
+    got = host.arrays(program, "x=[0.4, -1, 3]", "--grad", "x", "--plugins", EXAMPLES)
+    np.testing.assert_allclose(got["out"], out, rtol=1e-6)
+    np.testing.assert_allclose(got["grad_x"], gradient, rtol=1e-6)
+
+
+def test_a_manifest_is_refused_under_another_name(host):
+    assert "calls itself 'acme'" in host.refusal("manifest", EXAMPLES / "acme.so", "--name", "b")
+
+
 def test_describe(host):
     text = host("describe", "clip")
     assert text.startswith("clip(x, lo=-inf, hi=inf)\n")

@@ -77,6 +77,7 @@ def test_an_unsupported_array_is_refused_only_if_used(host):
     header = {"q": entry([3], [0, 3], "F8_E4M3"), "0.weight": entry([], [3, 7])}
     Path("in.safetensors").write_bytes(safetensors(header, b"abc" + np.float32(4).tobytes()))
     assert host.arrays("x * `0.weight`", "in.npz", "in.safetensors")["out"] == 8
+    assert host.arrays("`0.weight`", "in.safetensors", "0.weight=5")["out"] == 5
     assert "array 'extra': it holds pickled" in host.refusal("run", "extra", "in.npz")
     assert "no dtype for NumPy's '<U1'" in host("describe", "in.npz")
 

@@ -98,6 +98,7 @@ def test_a_syntax_error_points_at_its_column(host):
         (["1 2"], "column 3: expected an operator"),
         (["-1 2"], "column 4: expected an operator"),
         (["a = 1\n2x"], "line 2, column 1: this is not a number"),
+        (["x == 2"], "comparisons are calls"),
         (["1; 2"], "only the last step"),
         (["a = 1; a = 2; a"], "'a' is already in use"),
         (["cast(1, to='int8)"], "no closing quote"),

@@ -61,6 +61,17 @@ struct NotConst : Scale {
 static_assert(tl::detail::MentionsGradient<NotConst> && !tl::detail::MentionsGradient<Scale>);
 static_assert(!tl::math::FormulaLoops<NotConst, float>::has_own_gradient);
 
+struct FalselyLinear {
+  static constexpr tl::OpInfo info{"square", "", tl::dtypes::floats, tl::Gradient::constant_slope};
+  auto operator()(auto x) const { return x * x; }
+};
+
+TEST_CASE("a slope wrongly declared constant is NaN, not zero") {
+  tl::Registry registry;
+  registry.add<FalselyLinear>();
+  CHECK_VALUES(slopes("square", {registry.scalar(3.0)})[0], {nan});
+}
+
 TEST_CASE("a formula keeps the members that it was added with") {
   tl::Registry registry;
   registry.add(std::make_unique<Scale>(Scale{5}));

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "tl/convert.hpp"
 #include "tl/op_context.hpp"
 #include "tl/op_schema.hpp"
 #include "tl/parallel.hpp"

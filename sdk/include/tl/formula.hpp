@@ -19,12 +19,13 @@ namespace tl {
 template <Formula F>
 struct OpAdapter<F> {
   static std::unique_ptr<OpDefinition> define(const F& formula, tl_op_def callbacks) {
-    if (F::info.gradient == Gradient::identity) callbacks.gradient = pass_upstream;
+    if (F::info.gradient == Gradient::unit_slope) callbacks.gradient = pass_upstream;
     std::vector<tl_kernel_def> kernels;
     [&]<std::size_t... I>(std::index_sequence<I...>) {
       static_assert((uses_own_gradient<every_dtype[I]>() || ...) ||
                         !(detail::MentionsGradient<F> || kind == Gradient::surrogate),
-                    "write it as: auto gradient(auto g, auto input...) const");
+                    "a surrogate or hand-written gradient needs, for the formula's inputs: "
+                    "auto gradient(auto g, auto a, auto b) const");
       (add_kernel<every_dtype[I]>(kernels), ...);
     }(std::make_index_sequence<dtype_count>{});
     return std::make_unique<OpDefinition>(schema(formula), callbacks, std::move(kernels));
@@ -56,7 +57,7 @@ struct OpAdapter<F> {
 
   static InputSchema input_schema(const FormulaInput& input) {
     const bool gradient_ignores_numbers =
-        kind == Gradient::from_upstream || kind == Gradient::identity;
+        kind == Gradient::constant_slope || kind == Gradient::unit_slope;
     return {.name = input.name,
             .dtypes = input.is_condition ? DTypes(DType::boolean) : DTypes(),
             .optional = input.default_value.has_value(),
@@ -87,7 +88,7 @@ struct OpAdapter<F> {
                            .forward_loop = Loops::forward,
                            .loop_output = static_cast<tl_dtype>(Loops::output)};
       if constexpr (dtypes::inexact.contains(Loops::output) && kind != Gradient::none &&
-                    kind != Gradient::identity) {
+                    kind != Gradient::unit_slope) {
         kernel.backward_loop = Loops::backward;
       }
       kernels.push_back(kernel);

@@ -13,11 +13,11 @@
 namespace tl {
 
 enum class Gradient : std::uint8_t {
-  from_inputs,    ///< a tape keeps the inputs for it
-  from_upstream,  ///< it is the same at every input, so a tape keeps nothing
-  identity,       ///< each input gets the upstream gradient itself
-  surrogate,      ///< from the inputs, and by design not the true derivative
-  none,           ///< asking for it is an error
+  from_inputs,     ///< a tape keeps the inputs for it
+  constant_slope,  ///< a promise that it is the same at every input, so a tape keeps nothing
+  unit_slope,      ///< a promise that it is 1, so each input gets the upstream gradient itself
+  surrogate,       ///< written by hand, and by design not the true derivative
+  none,            ///< asking for it is an error
 };
 
 struct OpInfo {

@@ -88,6 +88,8 @@ class FormulaLoops<F, T, std::index_sequence<I...>> {
   template <std::size_t Input>
   using Argument =
       std::conditional_t<is_condition[Input], decltype(IO::load_condition(nullptr, 0)), Number>;
+  static_assert(std::is_invocable_v<const F&, Argument<I>...>,
+                "a formula needs, for its inputs: auto operator()(auto a, auto b) const");
   using Result = std::invoke_result_t<const F&, Argument<I>...>;
 
  public:
@@ -146,7 +148,7 @@ class FormulaLoops<F, T, std::index_sequence<I...>> {
     } else if constexpr (Available) {
       return IO::load(from, i);
     } else {
-      return 0;
+      return not_a_number<double>;  // so that a slope wrongly declared constant shows
     }
   }
 
@@ -165,7 +167,7 @@ class FormulaLoops<F, T, std::index_sequence<I...>> {
                                              [[maybe_unused]] void* out,
                                              [[maybe_unused]] std::int64_t count) {
     if constexpr (!is_condition[Wanted]) {
-      constexpr bool kept = F::info.gradient != Gradient::from_upstream;
+      constexpr bool kept = F::info.gradient != Gradient::constant_slope;
       const F formula = configured(loop);
       const std::array from{inputs[I]..., inputs[arity]};
       for (std::int64_t i = 0; i < count; i += IO::width) {

@@ -28,6 +28,12 @@ template <class T>
 struct Mask {
   hn::Mask<hn::ScalableTag<T>> raw;
 
+  template <class Never = void>
+  explicit operator bool() const {
+    static_assert(!std::is_void_v<Never>, "lanes differ: write select(condition, a, b), not if");
+    return false;
+  }
+
   friend Mask operator&&(Mask a, Mask b) { return {hn::And(a.raw, b.raw)}; }
   friend Mask operator||(Mask a, Mask b) { return {hn::Or(a.raw, b.raw)}; }
   friend Mask operator!(Mask a) { return {hn::Not(a.raw)}; }

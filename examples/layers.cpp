@@ -1,0 +1,60 @@
+#include <tl/custom_op.hpp>
+#include <tl/formula.hpp>
+#include <tl/ops.hpp>
+
+struct FakeQuantize {
+  static constexpr tl::OpInfo info{"fake_quantize", "x rounded to a multiple of step",
+                                   tl::dtypes::floats, tl::Gradient::surrogate};
+  double step = 0.125;
+  double limit = 1;
+  static constexpr auto attributes =
+      tl::attributes<&FakeQuantize::step, &FakeQuantize::limit>("step", "limit");
+
+  auto operator()(auto x) const { return round(clamp(x, -limit, limit) / step) * step; }
+  auto gradient(auto g, auto x) const { return select(abs(x) <= limit, g, 0); }
+};
+
+struct Variance : tl::CompositeOp {
+  std::string name() const override { return "variance"; }
+  void declare(tl::OpSchema& schema) const override { schema.calls = {"binary", "reduce"}; }
+
+  tl::Tensors compose(const tl::Tensors& inputs, tl::OpContext& /*context*/) const override {
+    const tl::Tensor centred = inputs[0] - tl::mean(inputs[0]);
+    return {tl::mean(centred * centred)};
+  }
+};
+
+struct Flip : tl::CustomGradientOp {
+  std::string name() const override { return "flip"; }
+  void declare(tl::OpSchema& schema) const override { schema.form = tl::Form::view; }
+
+  tl::Tensors compose(const tl::Tensors& inputs, tl::OpContext& /*context*/) const override {
+    const tl::Tensor& x = inputs[0];
+    const std::int64_t last = x.shape(0) - 1;
+    tl::Shape strides = x.strides();
+    strides[0] = -strides[0];
+    return {x.view(x.shape(), strides, /*offset=*/last * x.strides()[0])};
+  }
+
+  tl::Tensors backward(const tl::Tensors& upstream, const tl::Tensors& /*inputs*/,
+                       const tl::OpContext& /*context*/) const override {
+    return {tl::call("layers.flip", upstream)};
+  }
+};
+
+struct Ramp : tl::CustomOp {
+  std::string name() const override { return "ramp"; }
+  void declare(tl::OpSchema& schema) const override { schema.dtypes = tl::dtypes::floats; }
+
+  void forward(const tl::Tensors& in, tl::Outputs& out, tl::OpContext& /*context*/) const override {
+    tl::visit<tl::dtypes::floats>(in[0].dtype(), [&]<class T> {
+      const auto x = in[0].span<T>();
+      const auto y = out[0].mutable_span<T>();
+      tl::parallel_for(in[0].host(), in[0].numel(), tl::parallel_grain, [&](auto begin, auto end) {
+        for (auto i = begin; i < end; ++i) y[i] = tl::convert_element<T>(double{x[i]} * i);
+      });
+    });
+  }
+};
+
+TL_PLUGIN("layers", "1.0.0", FakeQuantize, Variance, Flip, Ramp)
