@@ -51,6 +51,12 @@ TEST_CASE("pow's gradients at a zero or negative base") {
 TEST_CASE("no step overflows where the result does not") {
   CHECK_VALUES(slopes("div", {floats({1e30F}), floats({1e30F})})[1], {-1e-30}, 1e-6);
   CHECK_VALUES(slopes("div", {floats({1e-30F}), floats({1e-30F})})[1], {-1e30}, 1e-6);
+  CHECK_VALUES(slopes("pow", {floats({0x1p-136F}), floats({0x1p-5F})})[0], {std::exp2(126.75)},
+               1e-6);
+  constexpr float huge = 3.2e38F;
+  constexpr float almost_two = 1.99F;
+  CHECK_VALUES(slopes("pow", {floats({huge}), floats({almost_two})})[0],
+               {almost_two * std::pow(double{huge}, almost_two - 1.0)}, 1e-6);
   CHECK_VALUES(slopes("pow", {floats({1e20F}), floats({2})})[0], {2e20}, 1e-6);
   CHECK_VALUES(
       standard().backward("div", floats({1e-10F, 0}), {floats({1}), floats({1e-20F, 1e-20F})})[1],

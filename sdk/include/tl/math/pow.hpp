@@ -86,8 +86,9 @@ Vec<T> pow_slope_in_base(Vec<T> x, Vec<T> y, Vec<T> p) {
   const Vec<T> ratio = p / x;
   const auto out_of_range = [&] {
     const Vec<T> root = power(abs(x), y * 0.5);
-    const Vec<T> in_halves = root * y / x * select(isnan(p), p, copysign(root, p));
-    return select(y == 0, 0, select(x != 0 && isfinite(x), in_halves, y * power(x, y - 1)));
+    const Vec<T> in_halves = root / x * y * select(isnan(p), p, copysign(root, p));
+    const Vec<T> reordered = select(is_normal(p), p * y / x, in_halves);
+    return select(y == 0, 0, select(x != 0 && isfinite(x), reordered, y * power(x, y - 1)));
   };
   return select_rarely(!(is_normal(p) && is_normal(ratio)), out_of_range, ratio * y);
 }
