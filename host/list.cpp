@@ -36,9 +36,9 @@ void list_as_json(const Registry& registry) {
 
 void list(const Registry& registry, bool json) {
   if (json) return list_as_json(registry);
-  if (registry.plugins().empty())
-    fmt::print("No plugins were found. Name a folder with --plugins.\n\n");
-  for (const auto& [plugin, manifest] : registry.plugins()) {
+  const auto plugins = registry.plugins();
+  if (plugins.empty()) fmt::print("No plugins were found. Name a folder with --plugins.\n\n");
+  for (const auto& [plugin, manifest] : plugins) {
     fmt::print("{} {} ({})\n", plugin.name, plugin.version, manifest.string());
     for (const OpDescription& op : plugin.ops) fmt::print("  {:<14} {}\n", op.name, op.summary);
     fmt::print("\n");

@@ -21,12 +21,6 @@ struct Execution {
   Tensor output;
 };
 
-std::vector<std::uint64_t> ids_of(const Tensors& tensors) {
-  std::vector<std::uint64_t> ids;
-  for (const Tensor& tensor : tensors) ids.push_back(tensor.defined() ? tensor.id() : 0);
-  return ids;
-}
-
 bool same_attributes(const Attributes& a, const Attributes& b) {
   return std::is_permutation(a.begin(), a.end(), b.begin(), b.end(), [](auto& x, auto& y) {
     return x.name == y.name && x.value.type() != ValueType::tensor &&
@@ -36,7 +30,7 @@ bool same_attributes(const Attributes& a, const Attributes& b) {
 
 /// Gives a repeated tensor a new id, so that each position gets its own gradient.
 Tensors distinct(Tensors inputs) {
-  const auto ids = ids_of(inputs);
+  const auto ids = core::ids_of(inputs);
   for (std::ptrdiff_t i = 0; Tensor & input : inputs) {
     if (ids[i] != 0 && std::count(ids.begin(), ids.begin() + i, ids[i]) != 0) {
       input = identity(input);
@@ -60,7 +54,7 @@ Tensor Registry::execute(std::string_view op, const Tensors& inputs, OpContext& 
   auto execution = std::make_shared<Execution>();
   execution->op = get(op).full_name();
   execution->attributes = attributes;
-  execution->input_ids = ids_of(inputs);
+  execution->input_ids = core::ids_of(inputs);
   Tensor output;
   if (context.requires_grad()) {
     execution->sources = distinct(inputs);
@@ -81,7 +75,7 @@ Tensors Registry::backward(std::string_view op, const Tensor& upstream, const Te
   const core::Op& found = runtime().catalog().find(op);
   const auto* execution = static_cast<const Execution*>(context.execution_.get());
   const bool same_call = execution != nullptr && execution->op == found.description.full_name() &&
-                         execution->input_ids == ids_of(inputs) &&
+                         execution->input_ids == core::ids_of(inputs) &&
                          (attributes.empty() || same_attributes(attributes, execution->attributes));
   if (execution != nullptr && !same_call && attributes.empty() && !found.attributes.empty()) {
     fail(ErrorKind::argument, "[", op,

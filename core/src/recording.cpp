@@ -34,7 +34,22 @@ void append(Invocation&& call) {
   this_thread.tape->records.push_back(std::move(call));
 }
 
+void record_step(OneOff step, std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+  Invocation call;
+  call.one_off = std::make_shared<OneOff>(std::move(step));
+  call.inputs.assign(inputs.begin(), inputs.end());
+  call.outputs.assign(outputs.begin(), outputs.end());
+  check_inputs_are_local(call);
+  if (this_thread.tape != nullptr) record_invocation(std::move(call));
+}
+
 }  // namespace
+
+std::vector<std::uint64_t> ids_of(std::span<const Tensor> tensors) {
+  std::vector<std::uint64_t> ids;
+  for (const Tensor& tensor : tensors) ids.push_back(tensor.defined() ? tensor.id() : 0);
+  return ids;
+}
 
 void record_invocation(Invocation&& call) {
   const bool reads_outputs = call.op && (call.op->def.flags & TL_OP_GRADIENT_READS_OUTPUTS) != 0;
@@ -63,12 +78,7 @@ void record_barrier(const char* name, const char* reason, std::span<const Tensor
   const auto refuse = [reason](const Tensor&, const Tensors&) -> Tensors {
     fail(ErrorKind::gradient, reason);
   };
-  Invocation call;
-  call.one_off = std::make_shared<OneOff>(OneOff{name, refuse, /*reads_inputs=*/false});
-  call.inputs.assign(inputs.begin(), inputs.end());
-  call.outputs.assign(outputs.begin(), outputs.end());
-  check_inputs_are_local(call);
-  if (this_thread.tape != nullptr) record_invocation(std::move(call));
+  record_step({name, refuse, /*reads_inputs=*/false}, inputs, outputs);
 }
 
 void note_impure(const Op& op) {
@@ -98,12 +108,7 @@ void check_inputs_are_local(const Invocation& call) {
 
 Tensor record_one_off(OneOff step, const Tensors& inputs, const Tensor& output) {
   Tensor result = alias(output);
-  Invocation call;
-  call.one_off = std::make_shared<OneOff>(std::move(step));
-  call.inputs.assign(inputs.begin(), inputs.end());
-  call.outputs.push_back(result);
-  check_inputs_are_local(call);
-  if (this_thread.tape != nullptr) record_invocation(std::move(call));
+  record_step(std::move(step), inputs, {&result, 1});
   return result;
 }
 

@@ -18,6 +18,9 @@ struct TapeData {
   std::uint64_t outermost_serial = 0;
 };
 
+/// 0 for an input that was left out.
+std::vector<std::uint64_t> ids_of(std::span<const Tensor> tensors);
+
 /// Records a finished call, keeping only the elements that its gradient reads.
 void record_invocation(Invocation&& call);
 

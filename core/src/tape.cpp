@@ -22,7 +22,7 @@ bool can_have_gradient(const Tensor& tensor) {
 Tensor in_dtype(Tensor gradient, DType dtype) {
   if (!gradient.defined() || gradient.dtype() == dtype) return gradient;
   Tensor result = converted(gradient, dtype);
-  if (checks_finite()) check_narrowing_finite(result, gradient);
+  if (checks_finite() && dtypes::halves.contains(dtype)) check_narrowing_finite(result, gradient);
   return result;
 }
 
@@ -191,15 +191,11 @@ Tensors Tape::gradient(const Tensor& output, const Tensors& sources, const Tenso
 std::size_t Tape::operations_count() const { return data_->records.size(); }
 
 std::vector<TapeRecord> Tape::records() const {
-  const auto ids = [](const core::TensorList& tensors) {
-    std::vector<std::uint64_t> list;
-    for (const Tensor& tensor : tensors) list.push_back(tensor.defined() ? tensor.id() : 0);
-    return list;
-  };
   std::vector<TapeRecord> list;
   for (const core::Invocation& call : data_->records) {
     core::Runtime::of(call.outputs[0].host()).require_open();  // the op's name went with it
-    list.push_back({call.name(), ids(call.inputs), ids(call.outputs)});
+    list.push_back({call.name(), core::ids_of(core::as_span(call.inputs)),
+                    core::ids_of(core::as_span(call.outputs))});
   }
   return list;
 }

@@ -15,12 +15,20 @@ struct Installed : TemporaryFolder {
   tl::Registry registry{
       {.log = [this](tl::LogLevel, std::string_view line) { log.emplace_back(line); }}};
 
+  std::string victim;  ///< the manifest that `damage` edits
+  std::string cause;   ///< what its error must then say
+
   Installed() { fs::copy(TL_EXAMPLE_PLUGINS, path()); }
 
   void edit(const std::string& file, const std::string& from, const std::string& to) const {
     std::string text = read(file);
     REQUIRE(text.find(from) != std::string::npos);
     write(file, text.replace(text.find(from), from.size(), to));
+  }
+
+  void damage(const char* from, const char* to, const char* expected) {
+    edit(victim, from, to);
+    cause = expected;
   }
 
   bool is_mapped(const std::string& file) const {
@@ -68,11 +76,7 @@ TEST_CASE_FIXTURE(Installed, "a manifest as people save it loads the same") {
 }
 
 TEST_CASE_FIXTURE(Installed, "a broken manifest is one warning, and stops no other plugin") {
-  std::string cause;
-  const auto damage = [&](const char* from, const char* to, const char* expected) {
-    edit("acme.json", from, to);
-    cause = expected;
-  };
+  victim = "acme.json";
   SUBCASE("syntax") { damage("\"ops\":", "\"ops\"", "line"); }
   SUBCASE("type") { damage("\"1.0.0\"", "1", "\"version\": type must be string"); }
   SUBCASE("missing key") { damage("\"library\"", "\"lib\"", "\"library\" is missing"); }
@@ -91,11 +95,7 @@ TEST_CASE_FIXTURE(Installed, "a broken manifest is one warning, and stops no oth
 }
 
 TEST_CASE_FIXTURE(Installed, "a broken plugin fails on use, and stops no other") {
-  std::string cause;
-  const auto damage = [&](const char* from, const char* to, const char* expected) {
-    edit("powers.json", from, to);
-    cause = expected;
-  };
+  victim = "powers.json";
   SUBCASE("stale op") { damage("float16, ", "", "differ at op 'cube'; rebuild"); }
   SUBCASE("stale version") { damage("1.0.0", "2.0.0", "the library is powers 1.0.0"); }
   SUBCASE("newer ABI") { damage("\"abi\": 1", "\"abi\": 2", "needs ABI version 2"); }
