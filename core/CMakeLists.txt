@@ -1,9 +1,11 @@
 add_library(tl_core STATIC
   src/allocator.cpp
+  src/arange.cpp
   src/backward.cpp
   src/bind.cpp
   src/callback.cpp
   src/catalog.cpp
+  src/control_flow.cpp
   src/conversion.cpp
   src/description.cpp
   src/element_text.cpp
@@ -11,6 +13,7 @@ add_library(tl_core STATIC
   src/execute.cpp
   src/finite_check.cpp
   src/forward.cpp
+  src/gradients.cpp
   src/host_table.cpp
   src/instruction_set.cpp
   src/invocation.cpp
@@ -21,6 +24,7 @@ add_library(tl_core STATIC
   src/primitives.cpp
   src/print.cpp
   src/profiler.cpp
+  src/random.cpp
   src/recording.cpp
   src/registry.cpp
   src/runtime.cpp
@@ -28,6 +32,7 @@ add_library(tl_core STATIC
   src/suggest.cpp
   src/tape.cpp
   src/thread_pool.cpp
+  src/transpose.cpp
   src/walk.cpp)
 add_library(tl::core ALIAS tl_core)
 target_include_directories(tl_core PUBLIC include)

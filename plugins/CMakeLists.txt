@@ -1,5 +1,25 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+# oneDNN's own CMake package asks for OpenCL's headers.
+find_library(TL_DNNL_LIBRARY dnnl REQUIRED)
+# Only OpenBLAS's OpenMP flavour can be kept to one thread without affecting the rest of a program.
+find_library(TL_OPENBLAS_LIBRARY openblas PATH_SUFFIXES openblas-openmp REQUIRED)
+find_path(TL_OPENBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas-openmp openblas REQUIRED)
+add_library(tl_blas INTERFACE)
+target_include_directories(tl_blas SYSTEM INTERFACE "${TL_OPENBLAS_INCLUDE_DIR}")
+target_link_libraries(tl_blas
+  INTERFACE "${TL_DNNL_LIBRARY}" "${TL_OPENBLAS_LIBRARY}" OpenMP::OpenMP_CXX)
+
 add_custom_target(tl_standard_plugins)
-foreach(name activations binary reduce unary)
-  tl_add_plugin(${name} ${name}/${name}.cpp DEFINITIONS TL_STANDARD_VERSION="${PROJECT_VERSION}")
+function(add_standard_plugin name)
+  tl_add_plugin(${name} ${name}/${name}.cpp ${ARGN}
+    DEFINITIONS TL_STANDARD_VERSION="${PROJECT_VERSION}")
   add_dependencies(tl_standard_plugins ${name})
-endforeach()
+endfunction()
+
+add_standard_plugin(activations)
+add_standard_plugin(binary)
+add_standard_plugin(indexing SCALAR)
+add_standard_plugin(linalg SCALAR LIBRARIES tl_blas)
+add_standard_plugin(reduce)
+add_standard_plugin(shape SCALAR)
+add_standard_plugin(unary)

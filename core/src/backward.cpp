@@ -53,8 +53,8 @@ TensorList run_backward_callback(Runtime& runtime, const Invocation& call, tl_ca
 }
 
 TensorList run_one_off(const Invocation& call, const TensorList& upstream) {
-  const Tensors gradients =
-      call.one_off->backward(upstream[0], Tensors(call.inputs.begin(), call.inputs.end()));
+  const Tensors gradients = call.one_off->backward(Tensors(upstream.begin(), upstream.end()),
+                                                   Tensors(call.inputs.begin(), call.inputs.end()));
   if (gradients.size() != call.inputs.size()) {
     fail(ErrorKind::gradient, "gave ", gradients.size(), " gradients for ", call.inputs.size(),
          " inputs");

@@ -127,6 +127,11 @@ Tensor make_input(Runtime& runtime, const Invocation& call, std::size_t index,
     }
     return tensor;
   }
+  if (given.type == TL_VALUE_INTS && own.contains(DType::int64)) {
+    MutableTensor indices = allocate(runtime, {given.count}, DType::int64);
+    std::copy_n(given.as.integers, given.count, indices.mutable_span<std::int64_t>().data());
+    return indices;
+  }
   const bool left_out = given.type == TL_VALUE_NONE;
   if (left_out && (input.flags & TL_INPUT_OPTIONAL) == 0) {
     fail(ErrorKind::arity, "input '", call.input_name(index), "' is missing; it is called as ",

@@ -49,4 +49,13 @@ std::string element_text(const void* element, DType dtype) {
   return text;
 }
 
+std::string index_text(Dims shape, std::int64_t position) {
+  Shape index = shape;
+  for (std::size_t axis = index.size(); axis-- > 0;) {
+    index[axis] = position % shape[axis];
+    position /= shape[axis];
+  }
+  return fmt::format("[{}]", fmt::join(index, ", "));
+}
+
 }  // namespace tl::core

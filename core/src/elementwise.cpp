@@ -92,8 +92,7 @@ class TiledLoop {
 
 void run_loop(Runtime& runtime, const Loop& loop, Dims shape, const LoopOperands& inputs,
               const LoopOperands& outputs) {
-  std::int64_t count = 1;
-  for (const std::int64_t extent : shape) count *= extent;
+  const std::int64_t count = element_count(shape);
   if (count == 0) return;
   runtime.pool.parallel_for(count, parallel_grain,
                             TiledLoop(runtime, loop, shape, inputs, outputs));

@@ -42,13 +42,7 @@ std::string element_at(const Tensor& tensor, Dims shape, std::int64_t position) 
 /// "nan at [1, 0]"
 std::string element_and_index(const Tensor& tensor, std::int64_t position) {
   std::string element = element_at(tensor, tensor.shape(), position);
-  if (tensor.ndim() == 0) return element;
-  Shape index = tensor.shape();
-  for (std::size_t axis = index.size(); axis-- > 0;) {
-    index[axis] = position % tensor.shape()[axis];
-    position /= tensor.shape()[axis];
-  }
-  return fmt::format("{} at [{}]", element, fmt::join(index, ", "));
+  return tensor.ndim() == 0 ? element : element + " at " + index_text(tensor.shape(), position);
 }
 
 std::string summary(const Tensor& operand) {

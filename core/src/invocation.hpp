@@ -17,7 +17,8 @@ namespace tl::core {
 /// A step on a tape that is not a registered op.
 struct OneOff {
   std::string name;
-  BackwardFunction backward;  ///< empty to pass the gradient on as it is
+  /// Takes a gradient for each output. Empty to pass the gradient on as it is.
+  std::function<Tensors(const Tensors& upstream, const Tensors& inputs)> backward;
   bool reads_inputs = true;
 };
 

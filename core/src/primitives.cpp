@@ -8,6 +8,7 @@
 #include "runtime.hpp"
 #include "storage.hpp"
 #include "tl/reduction.hpp"
+#include "transpose.hpp"
 #include "walk.hpp"
 
 namespace tl::core {
@@ -41,7 +42,7 @@ void fill(const Tensor& target, const tl_value& number) {
 
 void copy(const Tensor& target, const Tensor& source) {
   require_broadcast("copy", source.shape(), target.shape());
-  if (target.numel() == 0) return;
+  if (target.numel() == 0 || copy_if_transposed(target, source)) return;
   const Walk from(source, target.shape());
   const Walk to(target, target.shape());
   const Converter convert = find_converter(source.dtype(), target.dtype());

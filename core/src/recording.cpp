@@ -34,15 +34,6 @@ void append(Invocation&& call) {
   this_thread.tape->records.push_back(std::move(call));
 }
 
-void record_step(OneOff step, std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
-  Invocation call;
-  call.one_off = std::make_shared<OneOff>(std::move(step));
-  call.inputs.assign(inputs.begin(), inputs.end());
-  call.outputs.assign(outputs.begin(), outputs.end());
-  check_inputs_are_local(call);
-  if (this_thread.tape != nullptr) record_invocation(std::move(call));
-}
-
 }  // namespace
 
 std::vector<std::uint64_t> ids_of(std::span<const Tensor> tensors) {
@@ -72,10 +63,19 @@ void record_invocation(Invocation&& call) {
   append(std::move(call));
 }
 
+void record_step(OneOff step, std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+  Invocation call;
+  call.one_off = std::make_shared<OneOff>(std::move(step));
+  call.inputs.assign(inputs.begin(), inputs.end());
+  call.outputs.assign(outputs.begin(), outputs.end());
+  check_inputs_are_local(call);
+  if (this_thread.tape != nullptr) record_invocation(std::move(call));
+}
+
 void record_barrier(const char* name, const char* reason, std::span<const Tensor> inputs,
                     std::span<const Tensor> outputs) {
   if (this_thread.paused || outputs.empty()) return;
-  const auto refuse = [reason](const Tensor&, const Tensors&) -> Tensors {
+  const auto refuse = [reason](const Tensors&, const Tensors&) -> Tensors {
     fail(ErrorKind::gradient, reason);
   };
   record_step({name, refuse, /*reads_inputs=*/false}, inputs, outputs);
@@ -104,12 +104,6 @@ void check_inputs_are_local(const Invocation& call) {
            "another thread, and would miss this op; run it there, or under no_grad");
     }
   }
-}
-
-Tensor record_one_off(OneOff step, const Tensors& inputs, const Tensor& output) {
-  Tensor result = alias(output);
-  record_step(std::move(step), inputs, {&result, 1});
-  return result;
 }
 
 }  // namespace core
@@ -152,11 +146,18 @@ Tensor record(std::string name, const Tensors& inputs, const Tensor& output,
       fail(ErrorKind::argument, "[", name, "] its inputs and output are of different registries");
     }
   }
-  return core::record_one_off({std::move(name), std::move(backward)}, inputs, output);
+  auto from_one = [backward = std::move(backward)](const Tensors& upstream, const Tensors& given) {
+    return backward(upstream[0], given);
+  };
+  Tensor result = core::alias(output);
+  core::record_step({std::move(name), std::move(from_one)}, inputs, {&result, 1});
+  return result;
 }
 
 Tensor identity(const Tensor& x) {
-  return core::record_one_off({.name = "identity", .reads_inputs = false}, {x}, x);
+  Tensor result = core::alias(x);
+  core::record_step({.name = "identity", .reads_inputs = false}, {&x, 1}, {&result, 1});
+  return result;
 }
 
 }  // namespace tl

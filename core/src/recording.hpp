@@ -24,8 +24,8 @@ std::vector<std::uint64_t> ids_of(std::span<const Tensor> tensors);
 /// Records a finished call, keeping only the elements that its gradient reads.
 void record_invocation(Invocation&& call);
 
-/// Returns `output` as a new value.
-Tensor record_one_off(OneOff step, const Tensors& inputs, const Tensor& output);
+/// The outputs, of which there is at least one, must be new values.
+void record_step(OneOff step, std::span<const Tensor> inputs, std::span<const Tensor> outputs);
 
 /// Records a step that has no derivative, so that a gradient through it fails rather than is zero.
 void record_barrier(const char* name, const char* reason, std::span<const Tensor> inputs,

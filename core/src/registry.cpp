@@ -70,6 +70,14 @@ MutableTensor Registry::for_values(std::size_t count, Dims shape, DType dtype) c
   return uninitialized(shape, dtype);
 }
 
+Tensor Registry::reorder_columns(const Tensor& column_major) {
+  const Dims shape = column_major.shape();
+  Shape strides(shape.size());
+  std::exclusive_scan(shape.begin(), shape.end(), strides.begin(), std::int64_t{1},
+                      std::multiplies<>());
+  return core::contiguous(core::make_view(column_major, shape, strides, 0));
+}
+
 Tensor Registry::wrap(const void* first, DType dtype, Dims shape, Dims strides,
                       std::shared_ptr<const void> owner) const {
   return core::wrap(runtime(), first, dtype, shape, strides, std::move(owner));

@@ -12,7 +12,7 @@
 #include <tuple>
 #include <utility>
 
-#include "tl/error.hpp"
+#include "tl/shape.hpp"
 
 namespace tl::core {
 namespace {
@@ -22,8 +22,6 @@ constexpr int max_threads = 1024;
 constexpr std::int64_t chunks_per_thread = 16;
 
 thread_local bool inside_job = false;
-
-std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a - 1) / b + 1; }
 
 /// Chunks that any thread may claim. The caller works too, and waits only for chunks that are under
 /// way, so a busy or sleeping pool never delays it.

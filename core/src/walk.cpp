@@ -7,23 +7,6 @@
 namespace tl::core {
 namespace {
 
-/// Calls `body.operator()<Size>()`, so that copying one element is one move.
-template <class Body>
-void with_size(std::int64_t size, Body body) {
-  switch (size) {
-    case 1:
-      return body.template operator()<1>();
-    case 2:
-      return body.template operator()<2>();
-    case 4:
-      return body.template operator()<4>();
-    case 8:
-      return body.template operator()<8>();
-    default:
-      return body.template operator()<16>();
-  }
-}
-
 template <std::int64_t Size>
 void copy_run(std::byte* __restrict to, std::int64_t to_step, const std::byte* __restrict from,
               std::int64_t from_step, std::int64_t count) {
@@ -102,7 +85,7 @@ const void* Walk::read(std::int64_t begin, std::int64_t count, void* scratch) co
 }
 
 void Walk::gather(std::int64_t begin, std::int64_t count, void* to) const {
-  with_size(size_, [&]<std::int64_t Size> {
+  visit_size(size_, [&]<std::int64_t Size> {
     for_each_run(begin, count, [&](std::byte* run, std::int64_t done, std::int64_t length) {
       copy_run<Size>(static_cast<std::byte*>(to) + done * Size, Size, run, axes_[0].step, length);
     });
@@ -110,7 +93,7 @@ void Walk::gather(std::int64_t begin, std::int64_t count, void* to) const {
 }
 
 void Walk::scatter(std::int64_t begin, std::int64_t count, const void* from) const {
-  with_size(size_, [&]<std::int64_t Size> {
+  visit_size(size_, [&]<std::int64_t Size> {
     for_each_run(begin, count, [&](std::byte* run, std::int64_t done, std::int64_t length) {
       copy_run<Size>(run, axes_[0].step, static_cast<const std::byte*>(from) + done * Size, Size,
                      length);

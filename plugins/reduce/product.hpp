@@ -19,7 +19,7 @@ struct Prod : Reduction {
 
   void forward(const tl::Tensors& in, tl::Outputs& out, tl::OpContext& context) const override {
     if (in[0].numel() == 0) return out[0].fill(1);
-    tl::visit<tl::dtypes::numbers>(in[0].dtype(), [&]<class T> {
+    visit_wrapping(in[0].dtype(), [&]<class T> {
       using A = tl::Accumulator<T>;
       run<T>(plan(in[0], context), in[0], out[0], converter<A, T>, std::multiplies<A>(),
              converter<T, A>);
@@ -53,16 +53,11 @@ struct Prod : Reduction {
 
  private:
   static tl::Tensor reduced_axes_last(const tl::Tensor& x, const Plan& axes) {
-    tl::Shape shape;
-    tl::Shape strides;
-    for (const bool reduced : {false, true}) {
-      for (std::size_t axis = 0; axis < axes.shape.size(); ++axis) {
-        if (axes.reduced[axis] != reduced) continue;
-        shape.push_back(x.shape()[axis]);
-        strides.push_back(x.strides()[axis]);
-      }
-    }
-    return x.view(shape, strides);
+    tl::Shape order(axes.shape.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_partition(order.begin(), order.end(),
+                          [&](auto axis) { return !axes.reduced[axis]; });
+    return tl::permuted_view(x, order);
   }
 
   /// Multiplies what lies before each element by what lies after: dividing fails at a zero.

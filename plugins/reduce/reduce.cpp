@@ -1,3 +1,4 @@
+#include "argmax.hpp"
 #include "extremes.hpp"
 #include "product.hpp"
 #include "sums.hpp"

@@ -77,8 +77,14 @@ class Reduction : public tl::CustomOp {
   template <class T>
   static void run(const Plan& plan, const tl::Tensor& x, const tl::MutableTensor& out, auto load,
                   auto combine, auto finish) {
-    tl::reduce_axes(x.host(), x.data<T>(), plan.shape, plan.reduced, out.mutable_span<T>().data(),
-                    load, combine, finish);
+    tl::reduce_axes(x.host(), static_cast<const T*>(x.bytes()), plan.shape, plan.reduced,
+                    static_cast<T*>(out.mutable_bytes()), load, combine, finish);
+  }
+
+  /// Signed integers share the unsigned ones' code.
+  static void visit_wrapping(tl::DType dtype, const auto& visitor) {
+    tl::visit<tl::dtypes::unsigned_integers | tl::dtypes::inexact>(tl::wrapping_dtype(dtype),
+                                                                   visitor);
   }
 };
 

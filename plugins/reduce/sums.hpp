@@ -18,7 +18,7 @@ struct Sum : Reduction {
 
   void forward(const tl::Tensors& in, tl::Outputs& out, tl::OpContext& context) const override {
     if (in[0].numel() == 0) return out[0].fill(0);
-    tl::visit<tl::dtypes::numbers>(in[0].dtype(), [&]<class T> {
+    visit_wrapping(in[0].dtype(), [&]<class T> {
       using A = tl::Accumulator<T>;
       run<T>(plan(in[0], context), in[0], out[0], converter<A, T>, std::plus<A>(), converter<T, A>);
     });
@@ -71,7 +71,7 @@ struct SumSquares : Reduction {
 
   void forward(const tl::Tensors& in, tl::Outputs& out, tl::OpContext& context) const override {
     if (in[0].numel() == 0) return out[0].fill(0);
-    tl::visit<tl::dtypes::numbers>(in[0].dtype(), [&]<class T> {
+    visit_wrapping(in[0].dtype(), [&]<class T> {
       using A = tl::Accumulator<T>;
       const auto square = [](T x) { return converter<A, T>(x) * converter<A, T>(x); };
       run<T>(plan(in[0], context), in[0], out[0], square, std::plus<A>(), converter<T, A>);

@@ -43,9 +43,7 @@ struct Cast : tl::CustomOp {
 
   tl::Tensors backward(const tl::Tensors& upstream, const tl::Tensors& inputs,
                        const tl::OpContext& /*context*/) const override {
-    const tl::MutableTensor gradient = tl::empty_like(inputs[0]);
-    gradient.copy_from(upstream[0]);
-    return {gradient};
+    return {tl::copy_as(upstream[0], inputs[0].dtype())};
   }
 
   static tl::DType target(const tl::OpContext& context) {

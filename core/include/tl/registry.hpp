@@ -125,6 +125,19 @@ class Registry {
     return tensor(std::vector<T>{value}, {});
   }
 
+  /// Copies `values`, in which the first index varies fastest.
+  template <class T>
+  Tensor from_column_major(const std::vector<T>& values, Dims shape) const {
+    return reorder_columns(tensor(values, shape));
+  }
+
+  /// From `start` up to but not including `stop`. By default int64 if all three are integers, and
+  /// otherwise float32.
+  Tensor arange(Scalar start, Scalar stop, Scalar step = 1, std::optional<DType> dtype = {}) const;
+  Tensor arange(Scalar stop, std::optional<DType> dtype = {}) const {
+    return arange(0, stop, 1, dtype);
+  }
+
   /// Uses the caller's memory, with no copy. It must outlive the tensor and its views, as `owner`
   /// can ensure, and must not change while an op runs. No strides means row-major.
   template <class T>
@@ -155,6 +168,7 @@ class Registry {
   void install(std::unique_ptr<OpDefinition> definition, std::shared_ptr<void> state,
                bool replacing);
   MutableTensor for_values(std::size_t count, Dims shape, DType dtype) const;
+  static Tensor reorder_columns(const Tensor& column_major);
   core::Runtime& runtime() const;
 
   struct Close {

@@ -247,8 +247,9 @@ struct tl_host {
   /* The stream on which to launch work for a device; null for the CPU. */
   void* (*stream)(const tl_host* host, tl_device device);
 
-  /* Runs an op, best named in full ("binary.add"). An input is a tensor, a plain number, or none.
-   * `named` holds attributes, and inputs given by name. */
+  /* Runs an op, best named in full ("binary.add"). An input is a tensor, a plain number, none, or
+   * for one that takes int64 indices a list of ints. `named` holds attributes, and inputs given by
+   * name. */
   tl_status (*call)(const tl_host* host, const char* op, const tl_value* inputs,
                     int32_t input_count, const tl_named_value* named, int32_t named_count,
                     tl_tensor** outputs, int32_t output_count);

@@ -103,6 +103,13 @@ constexpr DType compute_dtype(DType dtype) {
   return dtypes::halves.contains(dtype) ? DType::float32 : dtype;
 }
 
+/// The unsigned dtype whose sums and products have a signed one's bits. Any other is its own.
+constexpr DType wrapping_dtype(DType dtype) {
+  return dtypes::signed_integers.contains(dtype)
+             ? static_cast<DType>(static_cast<tl_dtype>(dtype) - TL_INT8 + TL_UINT8)
+             : dtype;
+}
+
 constexpr std::string_view to_string(DType dtype) {
   constexpr std::array<std::string_view, dtype_count> names{
       "bool",   "int8",    "int16",    "int32",   "int64",   "uint8",     "uint16",    "uint32",
@@ -137,6 +144,23 @@ void visit(DType dtype, const Visitor& visitor) {
   [&]<std::size_t... I>(std::index_sequence<I...>) {
     (attempt.template operator()<every_dtype[I]>(), ...);
   }(std::make_index_sequence<dtype_count>{});
+}
+
+/// Calls `visitor.operator()<Size>()` with an element's bytes, for code that only moves elements.
+template <class Visitor>
+void visit_size(std::int64_t size, const Visitor& visitor) {
+  switch (size) {
+    case 1:
+      return visitor.template operator()<1>();
+    case 2:
+      return visitor.template operator()<2>();
+    case 4:
+      return visitor.template operator()<4>();
+    case 8:
+      return visitor.template operator()<8>();
+    default:
+      return visitor.template operator()<16>();
+  }
 }
 
 }  // namespace tl

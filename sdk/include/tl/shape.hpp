@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
+#include <numeric>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,6 +20,7 @@ class Dims : public std::span<const std::int64_t> {
  public:
   Dims() = default;
   Dims(const std::int64_t* first, std::size_t count) : span(first, count) {}
+  Dims(span list) : span(list) {}
   Dims(const Shape& shape) : span(shape) {}
   Dims(std::initializer_list<std::int64_t> list) : span(list.begin(), list.size()) {}
 
@@ -34,6 +37,15 @@ inline std::string to_string(Dims dims) {
   for (const std::int64_t extent : dims)
     text += (text.empty() ? "" : ", ") + std::to_string(extent);
   return "(" + text + (dims.size() == 1 ? ",)" : ")");
+}
+
+inline std::int64_t element_count(Dims shape) {
+  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies<>());
+}
+
+/// For a positive divisor, and a dividend of 0 or more.
+constexpr std::int64_t divide_up(std::int64_t dividend, std::int64_t divisor) {
+  return dividend / divisor + (dividend % divisor != 0 ? 1 : 0);
 }
 
 /// An axis counted from the start; negative ones count from the end.
@@ -53,6 +65,31 @@ inline std::vector<bool> resolve_axes(Dims axes, std::int64_t rank) {
     named[index] = true;
   }
   return named;
+}
+
+/// The same axes in the same order, each counted from the start.
+inline Shape resolve_axis_list(Dims axes, std::int64_t rank) {
+  resolve_axes(axes, rank);
+  Shape list = axes;
+  for (std::int64_t& axis : list) axis += axis < 0 ? rank : 0;
+  return list;
+}
+
+/// The axes that `axes` does not name, in order.
+inline Shape other_axes(Dims axes, std::int64_t rank) {
+  const std::vector<bool> named = resolve_axes(axes, rank);
+  Shape rest;
+  for (std::int64_t axis = 0; axis < rank; ++axis) {
+    if (!named[axis]) rest.push_back(axis);
+  }
+  return rest;
+}
+
+/// The extents or strides of some axes, each counted from the start.
+inline Shape pick_axes(Dims values, Dims axes) {
+  Shape picked(axes.size());
+  std::transform(axes.begin(), axes.end(), picked.begin(), [&](auto axis) { return values[axis]; });
+  return picked;
 }
 
 }  // namespace tl

@@ -182,6 +182,25 @@ inline MutableTensor empty_like(const Tensor& model) {
   return empty_like(model, model.shape(), model.dtype());
 }
 
+/// A new contiguous tensor with x's elements, converted as by `cast`. For use in a kernel.
+inline MutableTensor copy_as(const Tensor& x, DType dtype) {
+  MutableTensor copy = empty_like(x, x.shape(), dtype);
+  copy.copy_from(x);
+  return copy;
+}
+
+/// A view whose axis i is x's axis `order[i]`. For use in a kernel.
+inline Tensor permuted_view(const Tensor& x, Dims order) {
+  return x.view(pick_axes(x.shape(), order), pick_axes(x.strides(), order));
+}
+
+/// A view with one axis moved to the end. For use in a kernel.
+inline Tensor view_with_last_axis(const Tensor& x, std::int64_t axis) {
+  Shape order = other_axes({axis}, x.ndim());
+  order.push_back(static_cast<std::int64_t>(resolve_axis(axis, x.ndim())));
+  return permuted_view(x, order);
+}
+
 inline Tensor full_like(const Tensor& model, Scalar number) {
   MutableTensor result = empty_like(model);
   result.fill(number);

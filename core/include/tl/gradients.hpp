@@ -1,0 +1,71 @@
+#pragma once
+
+// Gradients of whole functions, and a check of them.
+
+#include <concepts>
+#include <functional>
+#include <string>
+#include <utility>
+
+#include "tl/tape.hpp"
+#include "tl/tensor.hpp"
+
+namespace tl {
+
+using TensorFunction = std::function<Tensor(const Tensors&)>;
+
+namespace detail {
+
+std::pair<Tensor, Tensors> value_and_gradients(const TensorFunction& function,
+                                               const Tensors& arguments);
+
+template <class Function>
+struct ValueAndGrad {
+  Function function;
+
+  std::pair<Tensor, Tensors> operator()(const Tensors& arguments) const {
+    return value_and_gradients(std::cref(function), arguments);
+  }
+
+  template <std::derived_from<Tensor> Argument>
+  std::pair<Tensor, Tensor> operator()(const Argument& argument) const {
+    const auto [value, gradients] =
+        value_and_gradients([&](const Tensors& list) { return function(list[0]); }, {argument});
+    return {value, gradients[0]};
+  }
+};
+
+}  // namespace detail
+
+/// From a function of a Tensor or of Tensors that gives one real number, makes one that returns
+/// `{value, gradient}`. The gradient has the argument's type.
+template <class Function>
+auto value_and_grad(Function function) {
+  return detail::ValueAndGrad<Function>{std::move(function)};
+}
+
+struct GradcheckOptions {
+  double step = 1e-6;  ///< times an element's magnitude, where that is above 1
+  double relative_tolerance = 1e-5;
+  double absolute_tolerance = 1e-6;
+};
+
+struct [[nodiscard]] GradcheckResult {
+  std::string mismatch;  ///< the first, in words; empty if there is none
+
+  explicit operator bool() const { return mismatch.empty(); }
+};
+
+/// Compares the gradient for every element of the inputs with a central difference, under a fixed
+/// random upstream gradient. Float and complex inputs, and the output, must be float64 or
+/// complex128. Other inputs are held still. It runs `function` twice for each real number.
+GradcheckResult gradcheck(const TensorFunction& function, const Tensors& inputs,
+                          const GradcheckOptions& options = {});
+
+template <std::invocable<const Tensor&> Function, std::derived_from<Tensor> Input>
+GradcheckResult gradcheck(const Function& function, const Input& input,
+                          const GradcheckOptions& options = {}) {
+  return gradcheck([&](const Tensors& list) { return function(list[0]); }, Tensors{input}, options);
+}
+
+}  // namespace tl

@@ -1,0 +1,76 @@
+#include "tl/control_flow.hpp"
+
+#include "primitives.hpp"
+#include "recording.hpp"
+#include "tl/convert.hpp"
+#include "tl/ops/shape.hpp"
+
+namespace tl {
+namespace {
+
+Tensors slices_of(const Tensor& x, std::size_t axis) {
+  const Shape rest = other_axes({static_cast<std::int64_t>(axis)}, x.ndim());
+  const Shape shape = pick_axes(x.shape(), rest);
+  const Shape strides = pick_axes(x.strides(), rest);
+  Tensors slices;
+  slices.reserve(x.shape()[axis]);
+  for (std::int64_t i = 0; i < x.shape()[axis]; ++i) {
+    slices.push_back(core::make_view(x, shape, strides, i * x.strides()[axis]));
+  }
+  return slices;
+}
+
+}  // namespace
+
+Condition::Condition(const Tensor& tensor) : holds_(false) {
+  if (tensor.numel() != 1) {
+    fail(ErrorKind::shape, "a condition must have one element, but its shape is ", tensor.shape());
+  }
+  visit(tensor.dtype(), [&]<class T> { holds_ = convert_element<bool>(tensor.item<T>()); });
+}
+
+Tensors unstack(const Tensor& x, std::int64_t axis) try {
+  const std::size_t along = resolve_axis(axis, x.ndim());
+  Tensors slices = slices_of(x, along);
+  const auto join = [along](const Tensors& upstream, const Tensors& inputs) {
+    const Tensor gradient = empty_like(inputs[0]);
+    for (std::size_t i = 0; const Tensor& slice : slices_of(gradient, along)) {
+      core::copy(slice, upstream[i++]);
+    }
+    return Tensors{gradient};
+  };
+  if (!slices.empty())
+    core::record_step({"unstack", join, /*reads_inputs=*/false}, {&x, 1}, slices);
+  return slices;
+} catch (const Error& error) {
+  core::rethrow_naming("unstack", error);
+}
+
+Tensor detail::stack_steps(const Tensors& steps) {
+  for (std::size_t step = 0; step < steps.size(); ++step) {
+    const Tensor& y = steps[step];
+    if (!y.defined()) fail(ErrorKind::argument, "[scan] step ", step, " gave an undefined tensor");
+    if (y.shape() != steps[0].shape() || y.dtype() != steps[0].dtype()) {
+      fail(y.shape() != steps[0].shape() ? ErrorKind::shape : ErrorKind::dtype,
+           "[scan] the outputs cannot be stacked: step 0 gave ", steps[0].dtype(), " ",
+           steps[0].shape(), ", and step ", step, " gave ", y.dtype(), " ", y.shape());
+    }
+  }
+  return steps.empty() ? Tensor() : stack(steps);
+}
+
+Tensors detail::stack_steps(const std::vector<Tensors>& steps) {
+  std::vector<Tensors> columns(steps.empty() ? 0 : steps[0].size());
+  for (std::size_t step = 0; step < steps.size(); ++step) {
+    if (steps[step].size() != columns.size()) {
+      fail(ErrorKind::arity, "[scan] the outputs cannot be stacked: step 0 gave ", columns.size(),
+           ", and step ", step, " gave ", steps[step].size());
+    }
+    for (std::size_t i = 0; i < columns.size(); ++i) columns[i].push_back(steps[step][i]);
+  }
+  Tensors stacked;
+  for (const Tensors& column : columns) stacked.push_back(stack_steps(column));
+  return stacked;
+}
+
+}  // namespace tl

@@ -1,0 +1,135 @@
+#include "tl/gradients.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <random>
+
+#include "element_text.hpp"
+#include "primitives.hpp"
+
+namespace tl {
+namespace {
+
+bool is_inexact(const Tensor& x) { return x.defined() && dtypes::inexact.contains(x.dtype()); }
+
+struct Trace {
+  Tensors arguments;
+  Tensor output;
+  Tape tape;
+};
+
+/// Each argument becomes a value of its own, even if it is given twice or also captured.
+Trace trace(const TensorFunction& function, const Tensors& arguments) {
+  Trace traced;
+  const Tape::Recording recording(traced.tape);
+  for (const Tensor& given : arguments) {
+    traced.arguments.push_back(given.defined() ? identity(given) : given);
+  }
+  traced.output = identity(function(traced.arguments));
+  return traced;
+}
+
+/// The elements of a contiguous float64 or complex128 tensor, as real numbers.
+std::span<double> real_parts(const Tensor& x) {
+  return {static_cast<double*>(const_cast<void*>(x.bytes())),
+          static_cast<std::size_t>(x.numel() * size_of(x.dtype())) / sizeof(double)};
+}
+
+void require_double(const Tensor& x, const std::string& what) {
+  if (x.dtype() == DType::float64 || x.dtype() == DType::complex128) return;
+  fail(ErrorKind::dtype, "[gradcheck] ", what, " is ", x.dtype(),
+       ", but differences need float64 or complex128; cast it");
+}
+
+/// No weight is near zero, where it would hide a wrong derivative.
+Tensor random_upstream(const Tensor& output) {
+  Tensor upstream = empty_like(output);
+  std::mt19937 random;
+  std::uniform_real_distribution<double> uniform(-1, 1);
+  for (double& weight : real_parts(upstream)) {
+    weight = uniform(random);
+    weight += std::copysign(0.5, weight);
+  }
+  return upstream;
+}
+
+/// The slope of the weighted sum of the outputs, along one real number of one input.
+double central_difference(const TensorFunction& function, Tensors inputs, std::size_t input,
+                          std::size_t part, const Tensor& upstream, double step) {
+  const Tensor original = inputs[input];
+  const auto evaluate = [&](double direction) {
+    inputs[input] = core::converted(original, original.dtype());
+    double& moved = real_parts(inputs[input])[part];
+    moved += direction * step * std::max(1.0, std::abs(moved));
+    const Tensor output = function(inputs);
+    if (output.shape() != upstream.shape() || output.dtype() != upstream.dtype()) {
+      fail(ErrorKind::shape, "[gradcheck] the output's shape or dtype changed with input ", input);
+    }
+    return std::pair{moved, output.contiguous()};
+  };
+  const auto [right, above] = evaluate(1);
+  const auto [left, below] = evaluate(-1);
+  const auto weights = real_parts(upstream);
+  const auto high = real_parts(above);
+  const auto low = real_parts(below);
+  double change = 0;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    if (high[i] != low[i]) change += weights[i] * (high[i] - low[i]);  // a masked -inf is no change
+  }
+  return change / (right - left);
+}
+
+std::string describe_part(const Tensor& input, std::size_t part) {
+  const auto position = static_cast<std::int64_t>(part);
+  if (input.dtype() == DType::float64) return core::index_text(input.shape(), position);
+  return core::index_text(input.shape(), position / 2) +
+         (part % 2 == 0 ? ", real part" : ", imaginary part");
+}
+
+}  // namespace
+
+std::pair<Tensor, Tensors> detail::value_and_gradients(const TensorFunction& function,
+                                                       const Tensors& arguments) {
+  const Trace traced = trace(function, arguments);
+  const Tensor& value = traced.output;
+  if (value.numel() != 1 || !dtypes::floats.contains(value.dtype())) {
+    fail(value.numel() != 1 ? ErrorKind::shape : ErrorKind::dtype,
+         "[value_and_grad] the function must give one real float, but gave ", value.dtype(), " ",
+         value.shape(), "; reduce it, or use with_tape");
+  }
+  return {value, traced.tape.gradient(value, traced.arguments)};
+}
+
+GradcheckResult gradcheck(const TensorFunction& function, const Tensors& inputs,
+                          const GradcheckOptions& options) {
+  if (!(options.step > 0)) fail(ErrorKind::argument, "[gradcheck] the step must be positive");
+  if (std::none_of(inputs.begin(), inputs.end(), is_inexact)) {
+    fail(ErrorKind::gradient, "[gradcheck] no input is float or complex");
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (is_inexact(inputs[i])) require_double(inputs[i], fmt::format("input {}", i));
+  }
+  const NoGrad hidden_from_open_tapes;
+  const Trace traced = trace(function, inputs);
+  require_double(traced.output, "the output");
+  const Tensor upstream = random_upstream(traced.output);
+
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!is_inexact(inputs[i])) continue;
+    const Tensor gradient = traced.tape.gradient(traced.output, {traced.arguments[i]}, upstream)[0];
+    for (std::size_t part = 0; const double claimed : real_parts(gradient)) {
+      const double measured = central_difference(function, inputs, i, part, upstream, options.step);
+      const double allowed =
+          options.absolute_tolerance + options.relative_tolerance * std::abs(measured);
+      if (!std::isfinite(measured) || !(std::abs(claimed - measured) <= allowed)) {
+        return {fmt::format("input {} at {}: the gradient is {}, but differences give {}", i,
+                            describe_part(inputs[i], part), claimed, measured)};
+      }
+      ++part;
+    }
+  }
+  return {};
+}
+
+}  // namespace tl

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "tl/tensor.hpp"
+
+namespace tl::core {
+
+/// Copies tile by tile, if the two tensors lie in memory along different axes. Otherwise returns
+/// false. The source broadcasts to the target, which is not empty.
+bool copy_if_transposed(const Tensor& target, const Tensor& source);
+
+}  // namespace tl::core

@@ -1,0 +1,175 @@
+#pragma once
+
+#include <cstring>
+#include <string>
+
+#include "combine.hpp"
+
+namespace indexing {
+
+/// Where each window starts in x, in bytes.
+inline tl::Tensor window_offsets(const tl::Tensor& x, const Windows& windows,
+                                 const tl::Tensor& starts) {
+  tl::MutableTensor result = tl::empty_like(x, windows.batch_shape, tl::DType::int64);
+  const tl::Shape strides = tl::pick_axes(x.strides(), windows.start_axes);
+  const std::int64_t size = tl::size_of(x.dtype());
+  const auto* numbers = starts.data<std::int64_t>();
+  std::int64_t* offsets = result.mutable_span<std::int64_t>().data();
+  tl::parallel_for(
+      x.host(), result.numel(), tl::parallel_grain, [&](std::int64_t begin, std::int64_t end) {
+        for (; begin < end; ++begin) {
+          offsets[begin] =
+              size * std::inner_product(strides.begin(), strides.end(),
+                                        numbers + begin * std::ssize(strides), std::int64_t{0});
+        }
+      });
+  return result;
+}
+
+/// Writes `dense` in order, from windows that lie inside an x of any strides.
+inline void copy_windows(const tl::Tensor& x, const Windows& windows, const tl::Tensor& starts,
+                         const tl::MutableTensor& dense) {
+  // A step along a dense axis moves within the window, in bytes, or to another window.
+  const std::int64_t size = tl::size_of(x.dtype());
+  const tl::Tensor offset_table = window_offsets(x, windows, starts);
+  std::vector<Offsets> steps(dense.ndim());
+  for (std::size_t i = 0; i < windows.inner_axes.size(); ++i) {
+    steps[windows.inner_axes[i]].a = x.strides()[windows.kept_axes[i]] * size;
+  }
+  for (std::size_t i = 0; i < windows.batch_axes.size(); ++i)
+    steps[windows.batch_axes[i]].b = offset_table.strides()[i];
+  Nest nest;
+  for (std::size_t axis = 0; axis < steps.size(); ++axis)
+    nest.add(dense.shape()[axis], steps[axis]);
+
+  const auto* offsets = offset_table.data<std::int64_t>();
+  const auto* from = static_cast<const std::byte*>(x.bytes());
+  const Offsets step = nest.inner_step();
+  tl::visit_size(size, [&]<std::int64_t Size> {
+    tl::parallel_for(x.host(), nest.count(), tl::parallel_grain,
+                     [&](std::int64_t begin, std::int64_t end) {
+                       auto* to = static_cast<std::byte*>(dense.mutable_bytes()) + begin * Size;
+                       nest.for_each_row(begin, end, [=](Offsets at, std::int64_t length) mutable {
+                         if (step == Offsets{Size, 0}) {
+                           std::memcpy(to, from + (offsets[at.b] + at.a), length * Size);
+                         } else {
+                           for (std::int64_t i = 0; i < length; ++i, at = at + step)
+                             std::memcpy(to + i * Size, from + (offsets[at.b] + at.a), Size);
+                         }
+                         to += length * Size;
+                       });
+                     });
+  });
+}
+
+/// What gather and take share. They differ in how they describe their windows.
+class Gathering : public tl::CustomOp {
+ public:
+  tl::Shape infer_output_shape(const tl::Tensors& in, const tl::OpContext& context) const final {
+    return windows_of(in[0], in[1], context).dense_shape();
+  }
+
+  void forward(const tl::Tensors& in, tl::Outputs& out, tl::OpContext& context) const final {
+    const Windows windows = windows_of(in[0], in[1], context);
+    const tl::Tensor starts = starts_of(in[0], in[1], windows);
+    if (out[0].numel() > 0) copy_windows(in[0], windows, starts, out[0]);
+  }
+
+  tl::Tensors backward(const tl::Tensors& upstream, const tl::Tensors& in,
+                       const tl::OpContext& context) const final {
+    const Windows windows = windows_of(in[0], in[1], context);
+    const tl::MutableTensor gradient(tl::zeros_like(in[0]));
+    const Placement placement(gradient, upstream[0], windows, starts_of(in[0], in[1], windows));
+    accumulate<std::plus<>>(placement, gradient, upstream[0].contiguous());
+    return {gradient, {}};
+  }
+
+ protected:
+  static void declare_gathering(tl::OpSchema& schema, std::string summary) {
+    schema.summary = std::move(summary);
+    schema.dtypes = tl::dtypes::all;
+    schema.inputs = {{.name = "x", .read_by_backward = false}, index_input("indices")};
+    schema.takes_strides = true;
+  }
+
+  virtual Windows windows_of(const tl::Tensor& x, const tl::Tensor& indices,
+                             const tl::OpContext& context) const = 0;
+  virtual tl::Tensor starts_of(const tl::Tensor& x, const tl::Tensor& indices,
+                               const Windows& windows) const = 0;
+};
+
+struct Gather : Gathering {
+  static constexpr DimensionNames names{"offset_dims", "collapsed_slice_dims", "start_index_map"};
+  std::string name() const override { return "gather"; }
+
+  void declare(tl::OpSchema& schema) const override {
+    declare_gathering(schema, "slices of x at the indices, as in StableHLO; starts are clamped");
+    schema.attributes = names.attributes();
+    schema.attributes.push_back(
+        tl::AttributeSchema::required("slice_sizes", tl::ValueType::integers));
+  }
+
+  Windows windows_of(const tl::Tensor& x, const tl::Tensor& indices,
+                     const tl::OpContext& context) const override {
+    Windows windows = read_windows(x, indices, names, context);
+    windows.sizes = context.attribute<tl::Shape>("slice_sizes");
+    require_fit("slice_sizes", windows.sizes, x);
+    const tl::Shape shape = windows.dense_shape();
+    const bool reads_nothing = std::count(shape.begin(), shape.end(), 0) != 0;
+    for (const std::int64_t axis : tl::other_axes(windows.kept_axes, x.ndim())) {
+      if (windows.sizes[axis] > 1 || (windows.sizes[axis] == 0 && !reads_nothing)) {
+        tl::fail(tl::ErrorKind::shape, "axis ", axis,
+                 " is collapsed, so its slice size must be 1; slice_sizes is ",
+                 tl::Dims(windows.sizes));
+      }
+    }
+    return windows;
+  }
+
+  tl::Tensor starts_of(const tl::Tensor& x, const tl::Tensor& indices,
+                       const Windows& windows) const override {
+    return clamped_starts(x, indices, windows);
+  }
+};
+
+struct Take : Gathering {
+  std::string name() const override { return "take"; }
+
+  void declare(tl::OpSchema& schema) const override {
+    declare_gathering(schema,
+                      "x's slices at the indices along an axis; negative ones count from the end");
+    schema.attributes = {{"axis", 0}};
+  }
+
+  Windows windows_of(const tl::Tensor& x, const tl::Tensor& indices,
+                     const tl::OpContext& context) const override {
+    const auto axis = static_cast<std::int64_t>(
+        tl::resolve_axis(context.attribute<std::int64_t>("axis"), x.ndim()));
+    Windows windows{.sizes = x.shape(),
+                    .kept_axes = tl::other_axes({axis}, x.ndim()),
+                    .batch_axes = tl::Shape(indices.ndim()),
+                    .batch_shape = indices.shape(),
+                    .start_axes = {axis},
+                    .vector_axis = indices.ndim()};
+    windows.sizes[axis] = 1;
+    std::iota(windows.batch_axes.begin(), windows.batch_axes.end(), axis);
+    windows.inner_axes = tl::other_axes(windows.batch_axes, x.ndim() - 1 + indices.ndim());
+    return windows;
+  }
+
+  tl::Tensor starts_of(const tl::Tensor& x, const tl::Tensor& indices,
+                       const Windows& windows) const override {
+    const std::int64_t axis = windows.start_axes[0];
+    const std::int64_t extent = x.shape()[axis];
+    return read_starts(indices, windows.vector_axis, [&](std::int64_t index, std::int64_t /*i*/) {
+      if (index < -extent || index >= extent) {
+        tl::fail(tl::ErrorKind::value, "index ", index,
+                 index == std::numeric_limits<std::int64_t>::max() ? " or more" : "",
+                 " is out of range for axis ", axis, " of x, which is ", x.shape());
+      }
+      return index < 0 ? index + extent : index;
+    });
+  }
+};
+
+}  // namespace indexing

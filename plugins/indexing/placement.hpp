@@ -1,0 +1,221 @@
+#pragma once
+
+// Which elements of a contiguous x meet which of a contiguous dense tensor. x is cut into slabs,
+// each of which belongs to one task and meets its windows in order. So no two threads write one
+// element, and the thread count changes no bit.
+
+#include <functional>
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include "nest.hpp"
+#include "windows.hpp"
+
+namespace indexing {
+
+/// Elements that are adjacent on both sides.
+struct Run {
+  std::int64_t in_x;
+  std::int64_t in_dense;
+  std::int64_t length;
+};
+using Runs = std::span<const Run>;
+
+enum class Order : std::uint8_t { forwards, backwards };
+
+class Placement {
+ public:
+  /// A start may lie outside x, by up to a window's size.
+  Placement(const tl::Tensor& x, const tl::Tensor& dense, const Windows& windows, tl::Tensor starts)
+      : starts_(std::move(starts)), start_axes_(windows.start_axes) {
+    if (x.numel() == 0 || dense.numel() == 0) return;
+    const tl::Shape dense_strides = row_major_strides(dense.shape());
+    const tl::Shape strides = row_major_strides(x.shape());
+    for (std::int64_t axis = 0; axis < x.ndim(); ++axis) {
+      axes_.push_back({x.shape()[axis], windows.sizes[axis], {strides[axis], 0}});
+    }
+    axes_.push_back({1, 1, {1, 0}});  // so that there is an axis to cut
+    for (std::size_t i = 0; i < windows.kept_axes.size(); ++i) {
+      axes_[windows.kept_axes[i]].step.b = dense_strides[windows.inner_axes[i]];
+    }
+    for (std::size_t i = 0; i < start_axes_.size(); ++i)
+      axes_[start_axes_[i]].start_number = static_cast<std::int64_t>(i);
+    for (const std::int64_t axis : windows.batch_axes)
+      batch_.add(dense.shape()[axis], {0, dense_strides[axis]});
+    cut_into_slabs(x.numel(), dense.numel());
+  }
+
+  class Slab {
+   public:
+    Slab(const Placement& placement, std::int64_t index)
+        : placement_(placement),
+          index_(index),
+          low_(index * placement.slab_rows_),
+          high_(std::min(low_ + placement.slab_rows_, placement.cut_axis().extent)) {}
+
+    std::int64_t begin() const { return low_ * placement_.cut_axis().step.a; }
+    std::int64_t end() const { return high_ * placement_.cut_axis().step.a; }
+
+    /// Calls `visit(run)` for what each window has inside this slab.
+    template <class Visit>
+    void for_each_run(Order order, Visit visit) const {
+      in_batches(order, [&](Runs runs) { std::for_each(runs.begin(), runs.end(), visit); });
+    }
+
+   private:
+    std::int64_t low(std::size_t axis) const { return axis == placement_.cut_ ? low_ : 0; }
+    std::int64_t high(std::size_t axis) const {
+      return axis == placement_.cut_ ? high_ : placement_.axes_[axis].extent;
+    }
+
+    /// Adds the loops over the window's part inside the slab, and moves `at` to its first element.
+    /// With no start, the window is taken to be inside along the indexed axes.
+    bool clip(const std::int64_t* start, Nest& nest, Offsets& at) const {
+      for (std::size_t i = 0; const Axis& axis : placement_.axes_) {
+        std::int64_t first = 0;
+        std::int64_t last = axis.size;
+        if (axis.start_number < 0 || start != nullptr) {
+          const std::int64_t origin = axis.start_number < 0 ? 0 : start[axis.start_number];
+          first = std::max(first, low(i) - origin);
+          last = std::min(last, high(i) - origin);
+        }
+        if (first >= last) return false;
+        nest.add(last - first, axis.step);
+        at = at + axis.step * first;
+        ++i;
+      }
+      return true;
+    }
+
+    // One copy of this loop serves every dtype and operation.
+    void in_batches(Order order, const std::function<void(Runs)>& flush) const {
+      std::array<Run, 256> runs;
+      std::size_t filled = 0;
+      const auto emit = [&](const Nest& nest, Offsets origin) {
+        const Offsets step = nest.inner_step();
+        nest.for_each_row(0, nest.count(), [&](Offsets row, std::int64_t length) {
+          const std::int64_t together = step == Offsets{1, 1} ? length : 1;
+          for (Offsets at = origin + row; length > 0; length -= together, at = at + step) {
+            runs[filled] = {at.a, at.b, together};
+            if (++filled == runs.size()) flush({runs.data(), std::exchange(filled, 0)});
+          }
+        });
+      };
+      Nest whole;
+      Offsets whole_at{};
+      if (!clip(nullptr, whole, whole_at)) return;
+      const std::int64_t* starts = placement_.starts_.data<std::int64_t>();
+      const std::int64_t count = placement_.window_count(index_);
+      for (std::int64_t i = 0; i < count; ++i) {
+        const std::int64_t window =
+            placement_.window(index_, order == Order::forwards ? i : count - 1 - i);
+        const std::int64_t* start = starts + window * std::ssize(placement_.start_axes_);
+        Offsets at{0, placement_.batch_.at(window).b};
+        bool is_inside = true;
+        for (std::size_t k = 0; const std::int64_t axis : placement_.start_axes_) {
+          is_inside = is_inside && start[k] >= low(axis) &&
+                      start[k] + placement_.axes_[axis].size <= high(axis);
+          at.a += start[k++] * placement_.axes_[axis].step.a;
+        }
+        if (is_inside) {
+          emit(whole, at + whole_at);
+        } else if (Nest part; clip(start, part, at)) {
+          emit(part, at);
+        }
+      }
+      flush({runs.data(), filled});
+    }
+
+    const Placement& placement_;
+    std::int64_t index_;
+    std::int64_t low_;  // along the cut axis
+    std::int64_t high_;
+  };
+
+  /// In parallel, and only for the slabs that a window reaches.
+  void for_each_slab(const std::function<void(const Slab&)>& visit) const {
+    tl::parallel_for(starts_.host(), slabs_, grain_, [&](std::int64_t begin, std::int64_t end) {
+      for (; begin < end; ++begin) {
+        if (window_count(begin) > 0) visit(Slab(*this, begin));
+      }
+    });
+  }
+
+  template <class Visit>
+  void for_each_run(Order order, Visit visit) const {
+    for_each_slab([&](const Slab& slab) { slab.for_each_run(order, visit); });
+  }
+
+ private:
+  struct Axis {
+    std::int64_t extent;
+    std::int64_t size;  // of a window
+    Offsets step;       // in x, and in the dense tensor
+    std::int64_t start_number = -1;
+  };
+
+  static tl::Shape row_major_strides(tl::Dims shape) {
+    tl::Shape strides(shape.size());
+    std::exclusive_scan(shape.rbegin(), shape.rend(), strides.rbegin(), std::int64_t{1},
+                        std::multiplies<>());
+    return strides;
+  }
+
+  const Axis& cut_axis() const { return axes_[cut_]; }
+
+  void cut_into_slabs(std::int64_t x_size, std::int64_t dense_size) {
+    constexpr std::int64_t slab_size = 4096;
+    while (cut_axis().extent == 1 && cut_ + 1 < axes_.size()) ++cut_;
+    const Axis& cut = cut_axis();
+    // If x stays in the cache, sorting small windows costs more than placing them.
+    const bool is_one_slab =
+        x_size <= 64 * slab_size && dense_size / batch_.count() < 16 && x_size <= 16 * dense_size;
+    slab_rows_ = is_one_slab ? cut.extent : std::max<std::int64_t>(1, slab_size / cut.step.a);
+    slabs_ = tl::divide_up(cut.start_number < 0 ? cut.size : cut.extent, slab_rows_);
+    grain_ = tl::divide_up(tl::parallel_grain, tl::divide_up(dense_size, slabs_));
+    if (cut.start_number >= 0 && slabs_ > 1) sort_windows();
+  }
+
+  /// A counting sort by slab, which keeps the windows' order.
+  void sort_windows() {
+    const Axis& cut = cut_axis();
+    const std::int64_t* starts = starts_.data<std::int64_t>() + cut.start_number;
+    const auto for_each_meeting = [&](auto visit) {
+      for (std::int64_t window = 0; window < batch_.count(); ++window) {
+        const std::int64_t start = starts[window * std::ssize(start_axes_)];
+        const std::int64_t end = std::min(start + cut.size, cut.extent);
+        for (auto slab = std::max<std::int64_t>(start, 0) / slab_rows_; slab * slab_rows_ < end;
+             ++slab)
+          visit(window, slab);
+      }
+    };
+    bounds_.resize(slabs_ + 2);
+    for_each_meeting([&](std::int64_t /*window*/, std::int64_t slab) { ++bounds_[slab + 2]; });
+    std::partial_sum(bounds_.begin(), bounds_.end(), bounds_.begin());
+    sorted_.resize(bounds_.back());
+    for_each_meeting(
+        [&](std::int64_t window, std::int64_t slab) { sorted_[bounds_[slab + 1]++] = window; });
+  }
+
+  std::int64_t window_count(std::int64_t slab) const {
+    return bounds_.empty() ? batch_.count() : bounds_[slab + 1] - bounds_[slab];
+  }
+  std::int64_t window(std::int64_t slab, std::int64_t i) const {
+    return bounds_.empty() ? i : sorted_[bounds_[slab] + i];
+  }
+
+  tl::Tensor starts_;
+  tl::Shape start_axes_;
+  std::vector<Axis> axes_;
+  Nest batch_;           // from a window's number to its place in the dense tensor
+  std::size_t cut_ = 0;  // the outermost axis that is longer than 1, so that a slab is contiguous
+  std::int64_t slab_rows_ = 1;
+  std::int64_t slabs_ = 0;
+  std::int64_t grain_ = 1;
+  std::vector<std::int64_t>
+      bounds_;  // of each slab's windows in `sorted_`; empty if each meets all
+  std::vector<std::int64_t> sorted_;
+};
+
+}  // namespace indexing

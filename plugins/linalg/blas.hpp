@@ -1,0 +1,118 @@
+#pragma once
+
+// oneDNN for float32, since it picks its code by the processor's features, and OpenBLAS for what
+// oneDNN lacks.
+
+#include <cblas.h>
+#include <dnnl.h>
+#include <dnnl_debug.h>
+#include <omp.h>
+
+#include <algorithm>
+#include <complex>
+#include <tl/error.hpp>
+#include <utility>
+
+#include "matrix.hpp"
+
+namespace linalg {
+
+/// Both libraries take their thread count from OpenMP, which keeps one for each calling thread.
+class SingleThreadedBlas {
+ public:
+  SingleThreadedBlas() { omp_set_num_threads(1); }
+  ~SingleThreadedBlas() { omp_set_num_threads(before_); }
+  SingleThreadedBlas(const SingleThreadedBlas&) = delete;
+  SingleThreadedBlas& operator=(const SingleThreadedBlas&) = delete;
+
+ private:
+  int before_ = omp_get_max_threads();
+};
+
+inline void require_thread_safe_blas() {
+  if (openblas_get_parallel() == OPENBLAS_SEQUENTIAL) {
+    tl::fail(tl::ErrorKind::plugin, "this OpenBLAS is the serial flavour, which gives wrong ",
+             "results when two threads call it; link its OpenMP flavour");
+  }
+}
+
+template <class T>
+struct BlasProduct : Product<T> {
+  explicit BlasProduct(const Product<T>& p)
+      : Product<T>(p),
+        a_layout(p.rows, p.a.row_step, p.depth, p.a.column_step),
+        b_layout(p.depth, p.b.row_step, p.columns, p.b.column_step),
+        c_leading(p.rows == 1 ? p.columns : p.c_row_step) {}
+
+  /// CBLAS counts in 32 bits.
+  bool is_in_range() const {
+    return std::in_range<blasint>(std::max(
+        {this->rows, this->columns, this->depth, a_layout.leading, b_layout.leading, c_leading}));
+  }
+
+  BlasLayout a_layout;
+  BlasLayout b_layout;
+  std::int64_t c_leading;
+};
+
+inline void multiply_by_blas(const BlasProduct<float>& p) {
+  const dnnl_status_t status =
+      dnnl_sgemm(p.a_layout.transposed ? 'T' : 'N', p.b_layout.transposed ? 'T' : 'N', p.rows,
+                 p.columns, p.depth, 1, p.a.first, p.a_layout.leading, p.b.first,
+                 p.b_layout.leading, 0, p.c, p.c_leading);
+  if (status != dnnl_success) {
+    tl::fail(status == dnnl_out_of_memory ? tl::ErrorKind::memory : tl::ErrorKind::plugin,
+             "oneDNN failed: ", dnnl_status2str(status));
+  }
+}
+
+/// The CBLAS functions for one element type. The complex ones take their factors by pointer.
+template <class T>
+struct Cblas;
+
+template <>
+struct Cblas<double> {
+  static constexpr auto gemm = cblas_dgemm;
+  static constexpr auto gemv = cblas_dgemv;
+  static constexpr double one = 1;
+  static constexpr double zero = 0;
+};
+
+template <class Part>
+struct Cblas<std::complex<Part>> {
+  static constexpr auto gemm = std::same_as<Part, float> ? cblas_cgemm : cblas_zgemm;
+  static constexpr auto gemv = std::same_as<Part, float> ? cblas_cgemv : cblas_zgemv;
+  static constexpr Part one[]{1, 0};
+  static constexpr Part zero[]{0, 0};
+};
+
+inline CBLAS_TRANSPOSE cblas_mode(bool transposed, bool conjugated) {
+  if (conjugated) return transposed ? CblasConjTrans : CblasConjNoTrans;
+  return transposed ? CblasTrans : CblasNoTrans;
+}
+
+/// y = matrix x, for the first column of x. gemm would spend its time packing the matrix.
+template <class T>
+void multiply_vector(const Matrix<T>& matrix, std::int64_t rows, std::int64_t depth,
+                     const Matrix<T>& x, T* y, std::int64_t y_step) {
+  const BlasLayout layout(rows, matrix.row_step, depth, matrix.column_step);
+  Cblas<T>::gemv(CblasRowMajor, cblas_mode(layout.transposed, matrix.conjugated),
+                 layout.transposed ? depth : rows, layout.transposed ? rows : depth, Cblas<T>::one,
+                 matrix.first, layout.leading, x.first, depth == 1 ? 1 : x.row_step, Cblas<T>::zero,
+                 y, y_step);
+}
+
+template <class T>
+void multiply_by_blas(const BlasProduct<T>& p) {
+  if (p.columns == 1 && !p.b.conjugated)
+    return multiply_vector(p.a, p.rows, p.depth, p.b, p.c, p.c_leading);
+  if (p.rows == 1 && !p.a.conjugated) {
+    return multiply_vector(p.b.transposed(), p.columns, p.depth, p.a.transposed(), p.c, 1);
+  }
+  Cblas<T>::gemm(CblasRowMajor, cblas_mode(p.a_layout.transposed, p.a.conjugated),
+                 cblas_mode(p.b_layout.transposed, p.b.conjugated), p.rows, p.columns, p.depth,
+                 Cblas<T>::one, p.a.first, p.a_layout.leading, p.b.first, p.b_layout.leading,
+                 Cblas<T>::zero, p.c, p.c_leading);
+}
+
+}  // namespace linalg

@@ -1,0 +1,134 @@
+#pragma once
+
+// Runs a contraction on the host's threads. Its tiles are fixed by the shape, so the result has the
+// same bits on any number of them.
+
+#include <algorithm>
+#include <tl/parallel.hpp>
+
+#include "blas.hpp"
+#include "contraction.hpp"
+#include "loops.hpp"
+
+namespace linalg {
+
+/// A loop cut into pieces, of which the last may be shorter.
+struct Cut {
+  std::int64_t extent;
+  std::int64_t length = extent;
+
+  std::int64_t pieces() const { return tl::divide_up(extent, length); }
+  /// In whole vectors of the BLAS kernels.
+  void halve() { length = tl::divide_up(length, 32) * 16; }
+};
+
+struct Tiling {
+  Tiling(const MatrixBatch& matrices, bool is_exact)
+      : rows{matrices.rows.extent}, columns{matrices.columns.extent}, depth{matrices.depth.extent} {
+    for (const Loop& loop : matrices.batch()) batch *= loop.extent;
+    // Long sums go in parts that are added pairwise: for their digits, and for the threads. The
+    // parts' results are far smaller than the operands.
+    if (!is_exact) {
+      const std::int64_t longest =
+          std::max<std::int64_t>(8192, 64 * std::min(rows.extent, columns.extent));
+      depth.length = tl::divide_up(depth.extent, tl::divide_up(depth.extent, longest));
+    }
+    // Each tile packs its operands anew, so small ones are made only to have a few to share.
+    for (;;) {
+      Cut& longer = columns.length > rows.length ? columns : rows;
+      const bool is_large = longer.length > 512 && tiles() < 256;
+      const bool is_few = longer.length >= 64 && tiles() < 4;
+      if (!(is_large || is_few) || cost() < 2 * cost_to_share) break;
+      longer.halve();
+    }
+  }
+
+  std::int64_t tiles() const { return batch * depth.pieces() * rows.pieces() * columns.pieces(); }
+  std::int64_t grain() const { return std::max<std::int64_t>(1, cost_to_share / cost()); }
+
+  std::int64_t batch = 1;
+  Cut rows;
+  Cut columns;
+  Cut depth;
+
+ private:
+  static constexpr double cost_to_share = 1 << 19;
+
+  /// Of a tile, in multiplications at BLAS's full speed. Thin tiles are bound by their reading.
+  double cost() const {
+    return (rows.length + 8.0) * (columns.length + 8.0) * static_cast<double>(depth.length);
+  }
+};
+
+template <class T>
+void multiply(const Product<T>& product) {
+  // Below this a call to BLAS costs more than the arithmetic.
+  constexpr std::int64_t tiny = 512 / (tl::ComplexElement<T> ? 4 : 1);
+  if constexpr (std::integral<T>) {
+    if (product.columns >= 8) return multiply_by_blocks(product);
+  } else if (product.rows * product.columns > tiny / product.depth) {
+    if (const BlasProduct<T> call(product); call.is_in_range()) return multiply_by_blas(call);
+  }
+  multiply_by_dots(product);
+}
+
+/// `sums` holds one result for each piece of the depth.
+template <class T>
+void multiply_tiles(const MatrixBatch& matrices, const Tiling& tiling,
+                    const tl::MutableTensor& sums) {
+  const auto* a = static_cast<const T*>(matrices.operand(left).bytes());
+  const auto* b = static_cast<const T*>(matrices.operand(right).bytes());
+  auto* c = static_cast<T*>(sums.mutable_bytes());
+  const Loop& depth = matrices.depth;
+  const std::int64_t result_size = sums.numel() / tiling.depth.pieces();
+  const auto run = [&](std::int64_t begin, std::int64_t end) {
+    const SingleThreadedBlas one_thread;
+    for (std::int64_t tile = begin; tile < end; ++tile) {
+      std::int64_t index = tile;
+      std::array<std::int64_t, 3> at{};
+      const auto enter = [&](const Loop& loop, std::int64_t length) {
+        if (length == loop.extent) return length;
+        const std::int64_t pieces = tl::divide_up(loop.extent, length);
+        const std::int64_t start = index % pieces * length;
+        index /= pieces;
+        for (const Side side : {left, right, result}) at[side] += start * loop.stride[side];
+        return std::min(length, loop.extent - start);
+      };
+      const std::int64_t column_count = enter(matrices.columns, tiling.columns.length);
+      const std::int64_t row_count = enter(matrices.rows, tiling.rows.length);
+      at[result] += index % tiling.depth.pieces() * result_size;
+      const std::int64_t depth_count = enter(depth, tiling.depth.length);
+      std::for_each(matrices.batch().rbegin(), matrices.batch().rend(),
+                    [&](const Loop& loop) { enter(loop, 1); });
+      multiply<T>({row_count,
+                   column_count,
+                   depth_count,
+                   {a + at[left], matrices.rows.stride[left], depth.stride[left],
+                    matrices.is_conjugated(left)},
+                   {b + at[right], depth.stride[right], matrices.columns.stride[right],
+                    matrices.is_conjugated(right)},
+                   c + at[result],
+                   matrices.rows.stride[result]});
+    }
+  };
+  tl::parallel_for(sums.host(), tiling.tiles(), tiling.grain(), run);
+}
+
+inline void contract(const Contraction& contraction, const tl::MutableTensor& out) {
+  if (out.numel() == 0) return;
+  if (contraction.operands[left].numel() == 0) return out.fill(0);
+  const MatrixBatch matrices(contraction);
+  const tl::DType dtype = tl::compute_dtype(out.dtype());
+  const Tiling tiling(matrices, !tl::dtypes::inexact.contains(dtype));
+  const bool is_direct = tiling.depth.pieces() == 1 && dtype == out.dtype();
+  const tl::MutableTensor sums =
+      is_direct ? out : tl::empty_like(out, {tiling.depth.pieces(), out.numel()}, dtype);
+
+  constexpr tl::DTypes kinds = tl::DType::boolean | tl::dtypes::unsigned_integers |
+                               tl::DType::float32 | tl::DType::float64 | tl::dtypes::complexes;
+  tl::visit<kinds>(tl::wrapping_dtype(dtype),
+                   [&]<class T> { multiply_tiles<T>(matrices, tiling, sums); });
+  if (!is_direct) tl::MutableTensor(out.view({out.numel()}, {1})).sum_from(sums);
+}
+
+}  // namespace linalg
