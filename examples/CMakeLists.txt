@@ -7,3 +7,14 @@ set_target_properties(powers_baseline PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 
 add_executable(tl-embed-example embed.cpp)
 target_link_libraries(tl-embed-example PRIVATE tl::core)
+
+find_package(ZLIB REQUIRED)
+add_executable(tl-classifier classifier.cpp)
+target_link_libraries(tl-classifier PRIVATE tl::files CLI11::CLI11 ZLIB::ZLIB)
+add_executable(tl-recurrent recurrent.cpp)
+target_link_libraries(tl-recurrent PRIVATE tl::files ZLIB::ZLIB)
+# The work is all in the ops, so optimising these would only slow the build.
+target_compile_options(tl-classifier PRIVATE -O0)
+target_compile_options(tl-recurrent PRIVATE -O0)
+add_dependencies(tl-classifier tl_standard_plugins)
+add_dependencies(tl-recurrent tl_standard_plugins)

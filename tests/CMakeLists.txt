@@ -12,33 +12,59 @@ add_executable(tl-accuracy accuracy/sweep.cpp)
 target_link_libraries(tl-accuracy PRIVATE tl_accuracy_meter)
 add_dependencies(tl-accuracy tl_standard_plugins)
 
+add_library(tl_test_support STATIC main.cpp support.cpp)
+target_include_directories(tl_test_support PUBLIC .)
+# The tests take longer to optimise than to run.
+target_compile_options(tl_test_support PUBLIC -O0)
+target_link_libraries(tl_test_support PUBLIC doctest::doctest tl::core)
+add_dependencies(tl_test_support tl_standard_plugins)
+
 add_executable(tl-tests
   accuracy/sample_test.cpp
+  core/control_flow_test.cpp
+  core/creation_test.cpp
   core/diagnostics_test.cpp
   core/files_test.cpp
+  core/gradients_test.cpp
   core/loading_test.cpp
   core/registry_test.cpp
   core/resources_test.cpp
   core/tape_test.cpp
   core/tensor_test.cpp
-  main.cpp
   plugins/activations_test.cpp
   plugins/binary_test.cpp
+  plugins/indexing_test.cpp
+  plugins/linalg_test.cpp
   plugins/properties_test.cpp
   plugins/reduce_test.cpp
+  plugins/samples.cpp
+  plugins/shape_test.cpp
+  plugins/softmax_test.cpp
   plugins/unary_test.cpp
   sdk/convert_test.cpp
   sdk/custom_op_test.cpp
-  sdk/formula_test.cpp
-  support.cpp)
-target_include_directories(tl-tests PRIVATE .)
+  sdk/formula_test.cpp)
 target_compile_definitions(tl-tests PRIVATE
   TL_EXAMPLE_PLUGINS="${PROJECT_BINARY_DIR}/examples/plugins"
   TL_FIXTURE_PLUGINS="${fixture_plugins}")
-# The tests take longer to optimise than to run.
-target_compile_options(tl-tests PRIVATE -O0)
-target_link_libraries(tl-tests PRIVATE doctest::doctest spdlog::spdlog tl::files tl_accuracy_meter)
-add_dependencies(tl-tests tl_standard_plugins acme layers plain_c powers stateful vectors)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+target_link_libraries(tl-tests
+  PRIVATE OpenMP::OpenMP_CXX spdlog::spdlog tl::files tl_accuracy_meter tl_test_support)
+add_dependencies(tl-tests acme layers plain_c powers stateful vectors)
+
+# On its own, so that the TSan preset builds nothing else.
+add_executable(tl-thread-tests core/threads_test.cpp)
+target_link_libraries(tl-thread-tests PRIVATE tl_test_support)
+add_test(NAME threads COMMAND tl-thread-tests)
+
+# It measures glibc's heap, which a sanitizer replaces.
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  add_executable(tl-scale-tests core/scale_test.cpp)
+  target_link_libraries(tl-scale-tests PRIVATE tl_test_support)
+  add_test(NAME scale COMMAND tl-scale-tests)
+  # Blocks in glibc's per-thread caches would count as in use.
+  set_tests_properties(scale PROPERTIES ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
+endif()
 
 # A level that the processor lacks shows as skipped.
 foreach(set baseline ${TL_INSTRUCTION_SETS})

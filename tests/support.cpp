@@ -1,5 +1,6 @@
 #include "support.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <fstream>
@@ -24,6 +25,55 @@ Tensor random_tensor(std::mt19937& random, tl::Dims shape, DType dtype, double l
                                 : Complex{uniform(random), uniform(random)};
   }
   return tl::cast(source, dtype);
+}
+
+Tensor whole_numbers(std::mt19937& random, tl::Dims shape, DType dtype) {
+  const tl::MutableTensor source = standard().uninitialized(shape, DType::complex128);
+  const auto draw = [&] { return static_cast<double>(random() % 7) - 3; };
+  for (Complex& z : source.mutable_span<Complex>()) z = {draw(), draw()};
+  return tl::cast(
+      tl::dtypes::complexes.contains(dtype) ? Tensor(source) : tl::cast(source, DType::int64),
+      dtype);
+}
+
+Tensor random_view(std::mt19937& random, tl::Dims shape,
+                   const std::function<Tensor(tl::Dims)>& make) {
+  tl::Shape order = tl::other_axes({}, shape.rank());
+  std::shuffle(order.begin(), order.end(), random);
+  tl::Shape strides(shape.size());
+  std::int64_t size = 1;
+  std::int64_t offset = 0;
+  for (const std::int64_t axis : order) {
+    const std::int64_t step = std::array{1, 1, 1, 2, -1, 0}[random() % 6];
+    strides[axis] = step * size;
+    if (step < 0) offset += size * (shape[axis] - 1);
+    size *= std::max<std::int64_t>(1, std::abs(step) * shape[axis] + (random() % 3 == 0 ? 1 : 0));
+  }
+  return make({size + 1}).view(shape, strides, offset + 1);
+}
+
+Tensor counting(const tl::Shape& shape) {
+  Numbers numbers(tl::element_count(shape));
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return doubles(numbers, shape);
+}
+
+Tensor integers(const tl::Shape& values) { return standard().tensor(values); }
+
+void for_each_index(tl::Dims shape, const std::function<void(const tl::Shape&)>& visit) {
+  tl::Shape index(shape.size());
+  for (std::int64_t left = tl::element_count(shape); left > 0; --left) {
+    visit(index);
+    for (std::size_t axis = index.size(); axis-- > 0 && ++index[axis] == shape[axis];)
+      index[axis] = 0;
+  }
+}
+
+std::int64_t position_of(tl::Dims index, tl::Dims shape) {
+  std::int64_t position = 0;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis)
+    position = position * shape[axis] + index[axis];
+  return position;
 }
 
 Numbers values(const Tensor& tensor) {

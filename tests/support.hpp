@@ -32,6 +32,18 @@ Tensor doubles(const Numbers& values);
 Tensor doubles(const Numbers& values, tl::Dims shape);
 /// Values between `low` and `high`, in both parts if the dtype is complex.
 Tensor random_tensor(std::mt19937& random, tl::Dims shape, DType dtype, double low, double high);
+/// From -3 to 3, so that sums of their products are exact.
+Tensor whole_numbers(std::mt19937& random, tl::Dims shape, DType dtype);
+/// A view whose axes lie in any order, and step by 1, 2, -1 or 0, through what `make` gives.
+Tensor random_view(std::mt19937& random, tl::Dims shape,
+                   const std::function<Tensor(tl::Dims)>& make);
+/// 0, 1, 2... as float64.
+Tensor counting(const tl::Shape& shape);
+Tensor integers(const tl::Shape& values);
+
+/// Calls `visit` with each index, in row-major order.
+void for_each_index(tl::Dims shape, const std::function<void(const tl::Shape&)>& visit);
+std::int64_t position_of(tl::Dims index, tl::Dims shape);
 
 /// The elements, converted to double.
 Numbers values(const Tensor& tensor);

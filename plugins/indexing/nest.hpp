@@ -36,6 +36,7 @@ class Nest {
   }
 
   std::int64_t count() const { return count_; }
+  bool is_one_row() const { return inner_ == 0; }
   Offsets inner_step() const { return loops_[inner_].step; }
 
   Offsets at(std::int64_t position) const {

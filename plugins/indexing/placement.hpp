@@ -6,21 +6,12 @@
 
 #include <functional>
 #include <numeric>
-#include <span>
 #include <vector>
 
-#include "nest.hpp"
+#include "runs.hpp"
 #include "windows.hpp"
 
 namespace indexing {
-
-/// Elements that are adjacent on both sides.
-struct Run {
-  std::int64_t in_x;
-  std::int64_t in_dense;
-  std::int64_t length;
-};
-using Runs = std::span<const Run>;
 
 enum class Order : std::uint8_t { forwards, backwards };
 
@@ -60,7 +51,9 @@ class Placement {
     /// Calls `visit(run)` for what each window has inside this slab.
     template <class Visit>
     void for_each_run(Order order, Visit visit) const {
-      in_batches(order, [&](Runs runs) { std::for_each(runs.begin(), runs.end(), visit); });
+      in_batches(order, [&](Runs runs) {
+        for (const Run& run : runs) visit(run);
+      });
     }
 
    private:
@@ -90,41 +83,44 @@ class Placement {
 
     // One copy of this loop serves every dtype and operation.
     void in_batches(Order order, const std::function<void(Runs)>& flush) const {
-      std::array<Run, 256> runs;
-      std::size_t filled = 0;
-      const auto emit = [&](const Nest& nest, Offsets origin) {
-        const Offsets step = nest.inner_step();
-        nest.for_each_row(0, nest.count(), [&](Offsets row, std::int64_t length) {
-          const std::int64_t together = step == Offsets{1, 1} ? length : 1;
-          for (Offsets at = origin + row; length > 0; length -= together, at = at + step) {
-            runs[filled] = {at.a, at.b, together};
-            if (++filled == runs.size()) flush({runs.data(), std::exchange(filled, 0)});
-          }
-        });
-      };
       Nest whole;
-      Offsets whole_at{};
-      if (!clip(nullptr, whole, whole_at)) return;
-      const std::int64_t* starts = placement_.starts_.data<std::int64_t>();
+      Offsets corner{};
+      if (!clip(nullptr, whole, corner)) return;
+      const bool is_one_run = whole.is_one_row() && whole.inner_step() == Offsets{1, 1};
+      const std::int64_t length = whole.count();
+      // For each number of a start: the range in which the window is inside, and x's stride.
+      std::array<std::array<std::int64_t, 3>, TL_MAX_RANK> bounds;
+      const std::size_t numbers = placement_.start_axes_.size();
+      for (std::size_t k = 0; const std::int64_t axis : placement_.start_axes_) {
+        bounds[k++] = {low(axis), high(axis) - placement_.axes_[axis].size,
+                       placement_.axes_[axis].step.a};
+      }
+      const auto* starts = placement_.starts_.data<std::int64_t>();
       const std::int64_t count = placement_.window_count(index_);
+      const std::int64_t* sorted = placement_.windows_in(index_);
+      RunBuffer runs(flush);
       for (std::int64_t i = 0; i < count; ++i) {
-        const std::int64_t window =
-            placement_.window(index_, order == Order::forwards ? i : count - 1 - i);
-        const std::int64_t* start = starts + window * std::ssize(placement_.start_axes_);
+        const std::int64_t turn = order == Order::forwards ? i : count - 1 - i;
+        const std::int64_t window = sorted != nullptr ? sorted[turn] : turn;
+        const std::int64_t* start = starts + window * numbers;
         Offsets at{0, placement_.batch_.at(window).b};
         bool is_inside = true;
-        for (std::size_t k = 0; const std::int64_t axis : placement_.start_axes_) {
-          is_inside = is_inside && start[k] >= low(axis) &&
-                      start[k] + placement_.axes_[axis].size <= high(axis);
-          at.a += start[k++] * placement_.axes_[axis].step.a;
+        for (std::size_t k = 0; k < numbers; ++k) {
+          const auto [least, most, stride] = bounds[k];
+          is_inside &= start[k] >= least && start[k] <= most;
+          at.a += start[k] * stride;
         }
-        if (is_inside) {
-          emit(whole, at + whole_at);
-        } else if (Nest part; clip(start, part, at)) {
-          emit(part, at);
+        if (is_inside && is_one_run) {
+          runs.add(at + corner, length);
+        } else if (is_inside) {
+          runs.add(at + corner, whole);
+        } else {
+          Nest part;
+          Offsets part_corner = at;
+          if (clip(start, part, part_corner)) runs.add(part_corner, part);
         }
       }
-      flush({runs.data(), filled});
+      runs.flush();
     }
 
     const Placement& placement_;
@@ -201,8 +197,9 @@ class Placement {
   std::int64_t window_count(std::int64_t slab) const {
     return bounds_.empty() ? batch_.count() : bounds_[slab + 1] - bounds_[slab];
   }
-  std::int64_t window(std::int64_t slab, std::int64_t i) const {
-    return bounds_.empty() ? i : sorted_[bounds_[slab] + i];
+  /// Null if it meets them all.
+  const std::int64_t* windows_in(std::int64_t slab) const {
+    return bounds_.empty() ? nullptr : sorted_.data() + bounds_[slab];
   }
 
   tl::Tensor starts_;

@@ -10,7 +10,8 @@
 
 #include <algorithm>
 #include <complex>
-#include <tl/error.hpp>
+#include <memory>
+#include <tl/shape.hpp>
 #include <utility>
 
 #include "matrix.hpp"
@@ -55,11 +56,34 @@ struct BlasProduct : Product<T> {
   std::int64_t c_leading;
 };
 
+/// A float32 operand for oneDNN, which reads a mid-sized one in place. If its steps along the depth
+/// are multiples of 2 KiB they collide in the cache, at a half or a third of the speed. Such a tile
+/// is packed here, as oneDNN would pack a large one.
+struct DnnlOperand {
+  /// `lines` has the depth along its rows, and each element is used `uses` times.
+  DnnlOperand(const Matrix<float>& lines, const BlasLayout& layout, std::int64_t depth,
+              std::int64_t width, std::int64_t uses)
+      : first(lines.first), leading(layout.leading) {
+    if (lines.row_step != leading || leading % 512 != 0 || std::min({depth, width, uses}) < 16)
+      return;
+    leading = tl::divide_up(width, 32) * 32 + 16;
+    packed = std::make_unique_for_overwrite<float[]>(depth * leading);
+    for (std::int64_t k = 0; k < depth; ++k)
+      std::copy_n(&lines.at(k, 0), width, &packed[k * leading]);
+    first = packed.get();
+  }
+
+  const float* first;
+  std::int64_t leading;
+  std::unique_ptr<float[]> packed;
+};
+
 inline void multiply_by_blas(const BlasProduct<float>& p) {
-  const dnnl_status_t status =
-      dnnl_sgemm(p.a_layout.transposed ? 'T' : 'N', p.b_layout.transposed ? 'T' : 'N', p.rows,
-                 p.columns, p.depth, 1, p.a.first, p.a_layout.leading, p.b.first,
-                 p.b_layout.leading, 0, p.c, p.c_leading);
+  const DnnlOperand a(p.a.transposed(), p.a_layout, p.depth, p.rows, p.columns);
+  const DnnlOperand b(p.b, p.b_layout, p.depth, p.columns, p.rows);
+  const dnnl_status_t status = dnnl_sgemm(
+      p.a_layout.transposed ? 'T' : 'N', p.b_layout.transposed ? 'T' : 'N', p.rows, p.columns,
+      p.depth, 1, a.first, a.leading, b.first, b.leading, 0, p.c, p.c_leading);
   if (status != dnnl_success) {
     tl::fail(status == dnnl_out_of_memory ? tl::ErrorKind::memory : tl::ErrorKind::plugin,
              "oneDNN failed: ", dnnl_status2str(status));

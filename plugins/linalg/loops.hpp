@@ -1,10 +1,11 @@
 #pragma once
 
-// The products that BLAS does not serve: those of integers and bools, and tiny ones.
+// The products that BLAS does not serve: those of integers and bools, tiny ones, and those of two
+// vectors, which it would sum slowly in one chain.
 
 #include <algorithm>
 #include <array>
-#include <tl/convert.hpp>
+#include <tl/reduction.hpp>
 
 #include "matrix.hpp"
 
@@ -33,16 +34,29 @@ T element(const Matrix<T>& matrix, std::int64_t row, std::int64_t column) {
   return matrix.at(row, column);
 }
 
+/// Floats are summed as doubles, in several chains so that the additions overlap.
+template <class T>
+T dot(const Product<T>& p, std::int64_t row, std::int64_t column) {
+  using A = std::conditional_t<std::integral<T>, T, tl::Accumulator<T>>;
+  constexpr std::int64_t chains = std::integral<T> ? 1 : 4;
+  std::array<A, chains> sums{};
+  const auto add_term = [&](A& sum, std::int64_t k) {
+    sum = add_product<A>(sum, element(p.a, row, k), element(p.b, k, column));
+  };
+  std::int64_t k = 0;
+  for (; k + chains <= p.depth; k += chains) {
+    for (std::int64_t i = 0; i < chains; ++i) add_term(sums[i], k + i);
+  }
+  for (; k < p.depth; ++k) add_term(sums[0], k);
+  for (std::int64_t i = 1; i < chains; ++i) sums[0] += sums[i];
+  return static_cast<T>(sums[0]);
+}
+
 template <class T>
 void multiply_by_dots(const Product<T>& p) {
   for (std::int64_t row = 0; row < p.rows; ++row) {
-    for (std::int64_t column = 0; column < p.columns; ++column) {
-      T sum{};
-      for (std::int64_t k = 0; k < p.depth; ++k) {
-        sum = add_product(sum, element(p.a, row, k), element(p.b, k, column));
-      }
-      p.c[row * p.c_row_step + column] = sum;
-    }
+    for (std::int64_t column = 0; column < p.columns; ++column)
+      p.c[row * p.c_row_step + column] = dot(p, row, column);
   }
 }
 

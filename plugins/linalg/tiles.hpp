@@ -66,7 +66,7 @@ void multiply(const Product<T>& product) {
   constexpr std::int64_t tiny = 512 / (tl::ComplexElement<T> ? 4 : 1);
   if constexpr (std::integral<T>) {
     if (product.columns >= 8) return multiply_by_blocks(product);
-  } else if (product.rows * product.columns > tiny / product.depth) {
+  } else if (product.rows * product.columns > std::max<std::int64_t>(1, tiny / product.depth)) {
     if (const BlasProduct<T> call(product); call.is_in_range()) return multiply_by_blas(call);
   }
   multiply_by_dots(product);

@@ -102,11 +102,18 @@ struct Argmax : tl::CustomOp {
   static void first_winners(const T* x, std::int32_t rows, std::int64_t stride, const T* maxima,
                             std::span<std::int32_t> firsts) {
     if (stride == 1) {
-      std::int32_t first = rows;
-      for (std::int32_t row = 0; row < rows; ++row) {
-        first = std::min(first, is_winner(x[row], *maxima) ? row : rows);
+      // A loop that may end early gets no vectors, so whole stretches are passed over first.
+      constexpr std::int32_t stretch = 32;
+      const auto wins = [maximum = *maxima](T element) { return is_winner(element, maximum); };
+      const T* at = x;
+      for (; x + rows - at > stretch; at += stretch) {
+        std::int32_t winners = 0;
+#pragma GCC unroll 1
+        for (std::int32_t i = 0; i < stretch; ++i) winners += wins(at[i]) ? 1 : 0;
+        if (winners != 0) break;
       }
-      firsts[0] = first;
+      while (at != x + rows && !wins(*at)) ++at;
+      firsts[0] = static_cast<std::int32_t>(at - x);
       return;
     }
     std::fill(firsts.begin(), firsts.end(), rows);

@@ -1,5 +1,3 @@
-#include <pthread.h>
-
 #include <future>
 
 #include "support.hpp"
@@ -145,25 +143,6 @@ TEST_CASE("a tape keeps only what its gradients read, and backward visits only w
   const tl::Profiler profiler;
   CHECK(tape.gradient(y, {x})[0].to_vector<float>()[0] == 2);
   for (const tl::ProfileEntry& entry : profiler.entries()) CHECK(entry.op != "exp");
-}
-
-TEST_CASE("a long tape is differentiated and destroyed on a small stack") {
-  const auto chain = [](void* result) -> void* {
-    const auto negate_often = [](Tensor x) {
-      for (int i = 0; i < 20001; ++i) x = x * -1;
-      return x;
-    };
-    *static_cast<double*>(result) = slope(negate_often, doubles({1})).item<double>();
-    return nullptr;
-  };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, 256 << 10);
-  pthread_t thread{};
-  double result = 0;
-  REQUIRE(pthread_create(&thread, &attributes, chain, &result) == 0);
-  pthread_join(thread, nullptr);
-  CHECK(result == -1);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import sys
 
 import jsonschema
 import pytest
@@ -10,6 +11,7 @@ from conftest import BUILD, ROOT
 
 STANDARD = sorted(path.name for path in (ROOT / "plugins").iterdir() if path.is_dir())
 LIBRARIES = sorted(BUILD.glob("plugins/*.so")) + sorted(BUILD.glob("examples/plugins/*.so"))
+BLAS = {"libdnnl", "libopenblas", "libgomp"}
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -40,7 +42,7 @@ def test_a_plugin_exports_one_symbol_and_needs_nothing_of_ours(library):
     assert "tl::core::" not in output("nm", "-C")
     needed = set(re.findall(r"NEEDED.*\[(.+?)\.so", output("readelf", "-d")))
     runtimes = {"libc", "libm", "libstdc++", "libgcc_s", "libasan", "libubsan", "ld-linux-x86-64"}
-    assert needed <= runtimes
+    assert needed - runtimes == (BLAS if library.name == "linalg.so" else set())
 
 
 def test_the_docs_quote_the_examples():
@@ -49,3 +51,15 @@ def test_the_docs_quote_the_examples():
     assert quotes
     for path, code in quotes:
         assert code in (ROOT / path).read_text()
+
+
+def test_the_op_reference_is_current():
+    command = [sys.executable, ROOT / "scripts/op_reference.py", BUILD / "bin/tl-host"]
+    generated = subprocess.check_output(command, text=True)
+    assert (ROOT / "docs/ops.md").read_text() == generated, "run scripts/update-manifests"
+
+
+def test_every_standard_op_has_a_typed_function(host):
+    headers = "".join(path.read_text() for path in ROOT.glob("sdk/include/tl/ops/*.hpp"))
+    for op in json.loads(host("list", "--json"))["ops"]:
+        assert f'"{op["plugin"]}.{op["name"]}"' in headers

@@ -113,5 +113,25 @@ TEST_CASE("a half-type gradient is summed before it is rounded") {
   CHECK_VALUES(standard().backward("mul", tl::full_like(x, 2), {x, w})[1], {2});
 }
 
+TEST_CASE("scale_real and scale_complex") {
+  const Tensor whole = standard().tensor<std::int8_t>({1, -2});
+  CHECK_VALUES(tl::scale_real(whole, 2.6), {3, -6});
+  CHECK_VALUES(tl::scale_real(whole, -2.5), {-2, 4});
+  CHECK_VALUES(slope([](const Tensor& x) { return tl::scale_real(x, 2.6); }, doubles({1})), {2.6});
+  CHECK_REFUSED(dtype, "does not fit int8", tl::scale_real(whole, 127.5));
+  CHECK_REFUSED(argument, "finite", tl::scale_real(whole, nan));
+  CHECK_REFUSED(argument, "finite", tl::scale_real(floats({1}), inf));
+
+  const Tensor z = standard().scalar(Complex(1, 2));
+  CHECK(tl::scale_complex(z, {0, 1}).item<Complex>() == Complex(-2, 1));
+  CHECK_REFUSED(dtype, "cast", tl::scale_complex(doubles({1}), {0, 1}));
+  CHECK_REFUSED(argument, "finite", tl::scale_complex(z, {0, inf}));
+}
+
+TEST_CASE("% and unary minus take numbers on either side") {
+  CHECK_VALUES(-integers({7, -7}) % 4, {-3, 3});
+  CHECK_VALUES(7 % integers({4, -5}), {3, 2});
+}
+
 }  // namespace
 }  // namespace test

@@ -92,6 +92,32 @@ TEST_CASE("long sums keep their digits, along any axis") {
   CHECK(values(slopes("max", {halves})[0])[0] == 0x1p-17);
 }
 
+TEST_CASE("the float32 mean of twenty million ones is exactly 1") {
+  CHECK_VALUES(tl::mean(standard().ones({20000000, 2}), 0), {1, 1});
+}
+
+TEST_CASE("argmax finds the first winner of a long row, or of many columns") {
+  std::vector<float> row(100000, -1);
+  row[70001] = row[99999] = -0.0F;
+  row[70002] = 0;
+  CHECK_VALUES(tl::argmax(floats(row)), {70001});
+  CHECK_VALUES(tl::argmax(tl::cast(floats(row), DType::int8)), {70001});
+  row[80000] = row[90000] = std::numeric_limits<float>::quiet_NaN();
+  CHECK_VALUES(tl::argmax(floats(row)), {80000});
+
+  std::mt19937 random(1);
+  const Tensor x = random_tensor(random, {2, 300, 270}, DType::int16, -50, 50);
+  const Numbers elements = values(x);
+  Numbers want(2 * 270);
+  for_each_index(x.shape(), [&](const tl::Shape& at) {
+    double& best = want[at[0] * 270 + at[2]];
+    const tl::Shape best_at{at[0], static_cast<std::int64_t>(best), at[2]};
+    if (elements[position_of(at, x.shape())] > elements[position_of(best_at, x.shape())])
+      best = static_cast<double>(at[1]);
+  });
+  CHECK_VALUES(tl::argmax(x, 1), want);
+}
+
 TEST_CASE("NaN wins, and ties share the gradient") {
   Numbers many(1000, 1);
   many[517] = many[800] = nan;
