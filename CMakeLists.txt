@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(tl VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TL_BUILD_TESTS "Build the tests and examples" OFF)
+option(TL_UNITY_BUILD "Compile files in batches: quicker from clean, slower after an edit" OFF)
 option(TL_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -20,6 +21,9 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # At -O3, g++ raises these falsely inside std::string and Boost's small_vector. ASan covers them.
   add_compile_options(-Wno-stringop-overflow -Wno-stringop-overread -Wno-restrict)
+endif()
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(TL_HEADERS_ARE SYSTEM)  # so that another project's warning flags do not apply to them
 endif()
 if(TL_WERROR)
   add_compile_options(-Werror)
@@ -43,3 +47,9 @@ if(TL_BUILD_TESTS)
   add_subdirectory(examples)
   add_subdirectory(tests)
 endif()
+
+foreach(target tl_core tl_files tl-host tl-tests)
+  if(TL_UNITY_BUILD AND TARGET ${target})
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 18)
+  endif()
+endforeach()

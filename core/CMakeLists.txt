@@ -35,7 +35,7 @@ add_library(tl_core STATIC
   src/transpose.cpp
   src/walk.cpp)
 add_library(tl::core ALIAS tl_core)
-target_include_directories(tl_core PUBLIC include)
+target_include_directories(tl_core ${TL_HEADERS_ARE} PUBLIC include)
 target_compile_definitions(tl_core
   PUBLIC TL_STANDARD_PLUGINS="${TL_STANDARD_PLUGINS}"
   PRIVATE BOOST_DLL_USE_STD_FS)

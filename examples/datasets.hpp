@@ -55,16 +55,16 @@ inline tl::Tensor read_idx(const tl::Registry& registry, std::filesystem::path p
 
 inline Examples make_examples(const tl::Tensor& images, const tl::Tensor& labels) {
   if (labels.ndim() != 1 || images.ndim() < 2 || images.shape(0) != labels.shape(0) ||
-      labels.numel() < 5) {
+      labels.numel() < 5 || images.numel() == 0) {
     tl::fail(tl::ErrorKind::shape, "needs five images or more, each with a label; the images are ",
              images.shape(), " and the labels ", labels.shape());
   }
   Examples examples{tl::reshape(tl::cast(images, tl::DType::float32), {images.shape(0), -1}),
                     tl::cast(labels, tl::DType::int64)};
   if (images.dtype() == tl::DType::uint8) examples.images /= 255;
-  if (tl::min(examples.labels).item<std::int64_t>() < 0 ||
-      tl::max(examples.labels).item<std::int64_t>() >= classes) {
-    tl::fail(tl::ErrorKind::value, "the labels must be from 0 to ", classes - 1);
+  const tl::Tensor known = tl::cast(tl::clip(examples.labels, 0, classes - 1), labels.dtype());
+  if (!tl::Condition(tl::min(tl::equal(labels, known)))) {
+    tl::fail(tl::ErrorKind::value, "the labels must be whole numbers from 0 to ", classes - 1);
   }
   return examples;
 }
@@ -77,7 +77,11 @@ inline Dataset load_dataset(const tl::Registry& registry, const std::filesystem:
       const tl::Tensor images = read_idx(registry, path / (name + "-images-idx3-ubyte"), 3);
       return make_examples(images, read_idx(registry, path / (name + "-labels-idx1-ubyte"), 1));
     };
-    return {part("train"), part("t10k")};
+    Dataset data{part("train"), part("t10k")};
+    if (data.train.images.shape(1) != data.test.images.shape(1)) {
+      tl::fail(tl::ErrorKind::shape, "the training and test images differ in size");
+    }
+    return data;
   }
   const auto arrays = tl::load_all(registry, path);
   const auto named = [&](const char* name) {

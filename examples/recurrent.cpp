@@ -3,9 +3,15 @@
 #include "training.hpp"
 
 int main(int argc, char** argv) try {
+  if (argc > 2 || (argc == 2 && argv[1][0] == '-')) {
+    std::fputs("usage: tl-recurrent [DATA], where DATA is as for tl-classifier\n", stderr);
+    return 2;
+  }
   const auto registry = tl::Registry::with_standard_ops();
   const Dataset data = load_dataset(registry, argc > 1 ? argv[1] : "examples/digits.npz");
   const auto side = std::lround(std::sqrt(data.train.images.shape(1)));
+  if (side * side != data.train.images.shape(1))
+    throw std::runtime_error("the images are not square");
   constexpr std::int64_t hidden = 48;
 
   const auto model = [&](const tl::Tensors& w, const tl::Tensor& images) {

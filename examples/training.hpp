@@ -80,6 +80,10 @@ inline void train(const tl::Registry& registry, const Model& model, tl::Tensors 
       const double elapsed = (epoch + static_cast<double>(start) / count) / schedule.epochs;
       adam.update(weights, gradients, schedule.rate * (1 - elapsed));
       total_loss += loss.item<float>() * static_cast<double>(end - start);
+      if (!std::isfinite(total_loss)) {
+        tl::fail(tl::ErrorKind::value,
+                 "the loss is not finite; check the images and the activation");
+      }
       show_progress(end, count);
     }
     fmt::print("epoch {}/{}: loss {:.4f}, test accuracy {:.2f}%\n", epoch + 1, schedule.epochs,

@@ -15,7 +15,7 @@ HEADER = """\
 [Semantics](semantics.md) has the rules that these follow. `<tl/ops.hpp>` has a function for each.
 
 - `name=<type>` is a required attribute, `name=none` may be left out, and `name...` is one or more.
-- `float` is `float16`, `bfloat16`, `float32` and `float64`. `int` is signed or unsigned, of 8 to 64 bits.
+- `float` includes `float16` and `bfloat16`. `int` is signed or unsigned, of 8 to 64 bits.
 - A float or complex result has a derivative, unless its row says that it stops the gradient.
 """
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]

@@ -3,7 +3,7 @@ find_path(TL_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 
 add_library(tl_sdk INTERFACE)
 add_library(tl::sdk ALIAS tl_sdk)
-target_include_directories(tl_sdk INTERFACE include)
+target_include_directories(tl_sdk ${TL_HEADERS_ARE} INTERFACE include)
 target_include_directories(tl_sdk SYSTEM INTERFACE "${TL_HIGHWAY_INCLUDE_DIR}")
 target_compile_features(tl_sdk INTERFACE cxx_std_20)
 # The vector math counts its roundings, so the compiler must not merge any.

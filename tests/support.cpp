@@ -64,8 +64,10 @@ void for_each_index(tl::Dims shape, const std::function<void(const tl::Shape&)>&
   tl::Shape index(shape.size());
   for (std::int64_t left = tl::element_count(shape); left > 0; --left) {
     visit(index);
-    for (std::size_t axis = index.size(); axis-- > 0 && ++index[axis] == shape[axis];)
+    for (std::size_t axis = index.size(); axis-- > 0;) {
+      if (++index[axis] < shape[axis]) break;
       index[axis] = 0;
+    }
   }
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::uint64_t longest_header = 100'000'000;  // the format's own limit
+constexpr std::uint64_t longest_json = 100'000'000;  // the format's own limit
 constexpr std::string_view metadata_key = "__metadata__";
 constexpr std::array<std::string_view, dtype_count> type_names{"BOOL", "I8",  "I16", "I32", "I64",
                                                                "U8",   "U16", "U32", "U64", "F16",
@@ -63,7 +63,7 @@ Entry parse_entry(const std::string& name, const Json& item) try {
 std::vector<Entry> read_header(Reader& reader) {
   std::uint64_t length = 0;
   reader.read(&length, sizeof(length), "the header's length");
-  if (length > longest_header) {
+  if (length > longest_json) {
     fail(ErrorKind::file, "it is not in the safetensors format, or its header is over 100 MB");
   }
   const Json header = Json::parse(reader.read_text(length, "the header"), nullptr, false);

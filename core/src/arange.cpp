@@ -4,6 +4,7 @@
 #include "conversion.hpp"
 #include "invocation.hpp"
 #include "primitives.hpp"
+#include "tl/print.hpp"
 #include "tl/registry.hpp"
 
 namespace tl {
@@ -11,10 +12,17 @@ namespace {
 
 constexpr std::uint64_t longest_range = std::uint64_t{1} << 57;
 
+/// The usual message advises a cast, but here there is no tensor to cast.
+void store_exactly(const Scalar& number, DType dtype, void* to) try {
+  core::store_number(number.abi(), dtype, core::Fit::required, to);
+} catch (const Error& error) {
+  fail(error.kind(), "the number ", Value::from_abi(number.abi()), " does not fit ", dtype);
+}
+
 template <class T>
 T number_as(const Scalar& number) {
   T value{};
-  core::store_number(number.abi(), dtype_of<T>, core::Fit::required, &value);
+  store_exactly(number, dtype_of<T>, &value);
   return value;
 }
 
@@ -44,9 +52,7 @@ Tensor progression(const Registry& registry, T start, T stop, T step, DType dtyp
   const auto at = [&](std::uint64_t i) { return static_cast<T>(start + i * step); };
   if (count > 0) {
     std::complex<double> unused;
-    for (const T end : {start, at(count - 1)}) {
-      core::store_number(Scalar(end).abi(), dtype, core::Fit::required, &unused);
-    }
+    for (const T end : {start, at(count - 1)}) store_exactly(end, dtype, &unused);
   }
   const MutableTensor result =
       registry.uninitialized({static_cast<std::int64_t>(count)}, dtype_of<T>);
@@ -61,6 +67,14 @@ Tensor Registry::arange(Scalar start, Scalar stop, Scalar step, std::optional<DT
   const auto is_integer = [](const Scalar& number) { return number.abi().type < TL_VALUE_FLOAT; };
   const bool all_integers = is_integer(start) && is_integer(stop) && is_integer(step);
   const DType chosen = dtype.value_or(all_integers ? DType::int64 : DType::float32);
+  for (const Scalar& number : {start, stop, step}) {
+    const tl_value& raw = number.abi();
+    if (raw.type == TL_VALUE_FLOAT && !dtypes::inexact.contains(chosen) &&
+        raw.as.real != std::trunc(raw.as.real)) {
+      fail(ErrorKind::dtype, "a range of ", chosen, " needs whole numbers; got ",
+           Value::from_abi(raw));
+    }
+  }
   const auto compute_in = [&]<class T>(T /*zero*/) {
     return progression(*this, number_as<T>(start), number_as<T>(stop), number_as<T>(step), chosen);
   };

@@ -141,7 +141,9 @@ Tensor make_input(Runtime& runtime, const Invocation& call, std::size_t index,
   if (number.type == TL_VALUE_NONE) return {};
   if (number.type > TL_VALUE_COMPLEX) {
     fail(ErrorKind::argument, "input '", call.input_name(index),
-         "' must be a tensor or a number; got ", static_cast<ValueType>(number.type));
+         own.contains(DType::int64) ? "' must be a tensor, a number or a list of ints; got "
+                                    : "' must be a tensor or a number; got ",
+         static_cast<ValueType>(number.type));
   }
   MutableTensor tensor =
       allocate(runtime, {}, own.empty() ? call.dtype : natural_dtype(number, own));

@@ -2,6 +2,7 @@
 
 #include "primitives.hpp"
 #include "recording.hpp"
+#include "thread_state.hpp"
 #include "tl/convert.hpp"
 #include "tl/ops/shape.hpp"
 
@@ -29,8 +30,8 @@ Condition::Condition(const Tensor& tensor) : holds_(false) {
   visit(tensor.dtype(), [&]<class T> { holds_ = convert_element<bool>(tensor.item<T>()); });
 }
 
-Tensors unstack(const Tensor& x, std::int64_t axis) try {
-  const std::size_t along = resolve_axis(axis, x.ndim());
+Tensors unstack(const Tensor& x, Axis axis) try {
+  const std::size_t along = resolve_axis(axis.number, x.ndim());
   Tensors slices = slices_of(x, along);
   const auto join = [along](const Tensors& upstream, const Tensors& inputs) {
     const Tensor gradient = empty_like(inputs[0]);
@@ -44,6 +45,12 @@ Tensors unstack(const Tensor& x, std::int64_t axis) try {
   return slices;
 } catch (const Error& error) {
   core::rethrow_naming("unstack", error);
+}
+
+void detail::note_result(const Tensor& result) {
+  for (core::TapeData* tape = core::this_thread.tape; tape != nullptr; tape = tape->outer) {
+    tape->results.push_back(result.id());
+  }
 }
 
 Tensor detail::stack_steps(const Tensors& steps) {

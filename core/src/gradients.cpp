@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <optional>
 #include <random>
 
 #include "element_text.hpp"
@@ -26,7 +27,9 @@ Trace trace(const TensorFunction& function, const Tensors& arguments) {
   for (const Tensor& given : arguments) {
     traced.arguments.push_back(given.defined() ? identity(given) : given);
   }
-  traced.output = identity(function(traced.arguments));
+  const Tensor output = function(traced.arguments);
+  if (!output.defined()) fail(ErrorKind::argument, "the function to differentiate gave no tensor");
+  traced.output = identity(output);
   return traced;
 }
 
@@ -44,6 +47,7 @@ void require_double(const Tensor& x, const std::string& what) {
 
 /// No weight is near zero, where it would hide a wrong derivative.
 Tensor random_upstream(const Tensor& output) {
+  if (real_parts(output).size() == 1) return ones_like(output);
   Tensor upstream = empty_like(output);
   std::mt19937 random;
   std::uniform_real_distribution<double> uniform(-1, 1);
@@ -80,6 +84,25 @@ double central_difference(const TensorFunction& function, Tensors inputs, std::s
   return change / (right - left);
 }
 
+/// The difference at the usual step, unless one at some step agrees. Rounding calls for a longer
+/// step, and curvature for a shorter one.
+std::optional<double> disagreement(double claimed, const std::function<double(double)>& measure,
+                                   const GradcheckOptions& options) {
+  const auto agrees = [&](double measured) {
+    return std::isfinite(measured) &&
+           std::abs(claimed - measured) <=
+               options.absolute_tolerance + options.relative_tolerance * std::abs(measured);
+  };
+  const double usual = measure(options.step);
+  if (agrees(usual)) return std::nullopt;
+  for (const double factor : {1e2, 1e-2, 1e4}) {
+    // A step that is lost in rounding would agree with a gradient that is wrongly zero.
+    if (const double measured = measure(options.step * factor); measured != 0 && agrees(measured))
+      return std::nullopt;
+  }
+  return usual;
+}
+
 std::string describe_part(const Tensor& input, std::size_t part) {
   const auto position = static_cast<std::int64_t>(part);
   if (input.dtype() == DType::float64) return core::index_text(input.shape(), position);
@@ -101,8 +124,8 @@ std::pair<Tensor, Tensors> detail::value_and_gradients(const TensorFunction& fun
   return {value, traced.tape.gradient(value, traced.arguments)};
 }
 
-GradcheckResult gradcheck(const TensorFunction& function, const Tensors& inputs,
-                          const GradcheckOptions& options) {
+GradcheckResult detail::gradcheck(const TensorFunction& function, const Tensors& inputs,
+                                  const GradcheckOptions& options) {
   if (!(options.step > 0)) fail(ErrorKind::argument, "[gradcheck] the step must be positive");
   if (std::none_of(inputs.begin(), inputs.end(), is_inexact)) {
     fail(ErrorKind::gradient, "[gradcheck] no input is float or complex");
@@ -119,12 +142,15 @@ GradcheckResult gradcheck(const TensorFunction& function, const Tensors& inputs,
     if (!is_inexact(inputs[i])) continue;
     const Tensor gradient = traced.tape.gradient(traced.output, {traced.arguments[i]}, upstream)[0];
     for (std::size_t part = 0; const double claimed : real_parts(gradient)) {
-      const double measured = central_difference(function, inputs, i, part, upstream, options.step);
-      const double allowed =
-          options.absolute_tolerance + options.relative_tolerance * std::abs(measured);
-      if (!std::isfinite(measured) || !(std::abs(claimed - measured) <= allowed)) {
-        return {fmt::format("input {} at {}: the gradient is {}, but differences give {}", i,
-                            describe_part(inputs[i], part), claimed, measured)};
+      const auto measure = [&](double step) {
+        return central_difference(function, inputs, i, part, upstream, step);
+      };
+      if (const auto measured = disagreement(claimed, measure, options)) {
+        return {
+            fmt::format("input {} at {}: the gradient{} is {}, but differences give {}", i,
+                        describe_part(inputs[i], part),
+                        real_parts(upstream).size() == 1 ? "" : " of a random sum of the outputs",
+                        claimed, *measured)};
       }
       ++part;
     }

@@ -12,6 +12,7 @@ namespace tl::core {
 
 struct TapeData {
   std::deque<Invocation> records;
+  std::vector<std::uint64_t> results;  ///< ids of what branches and loops gave under it
   const Op* impure = nullptr;  ///< one that ran under it, even if it left no record of its own
   TapeData* outer = nullptr;   ///< while it is open
   std::uint64_t serial = 0;    ///< nonzero while it is open

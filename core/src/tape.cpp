@@ -115,12 +115,13 @@ class Sweep {
 void check_request(const TapeData& tape, const Tensor& output, const Tensors& sources,
                    const Tensor& upstream) {
   Runtime::of(output.host()).require_open();
-  for (const Tensor& source : sources) {
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const Tensor& source = sources[i];
     if (source.host() != output.host()) {
       fail(ErrorKind::argument, "[gradient] a source belongs to another registry than the output");
     }
     if (!can_have_gradient(source)) {
-      fail(ErrorKind::gradient, "[gradient] a source is ", source.dtype(),
+      fail(ErrorKind::gradient, "[gradient] source ", i, " is ", source.dtype(),
            "; only float and complex tensors have gradients");
     }
   }
@@ -140,7 +141,8 @@ void check_request(const TapeData& tape, const Tensor& output, const Tensors& so
 
   const auto made_output = [&](const Invocation& call) { return holds(call.outputs, output); };
   if (!holds(sources, output) &&
-      std::none_of(tape.records.rbegin(), tape.records.rend(), made_output)) {
+      std::none_of(tape.records.rbegin(), tape.records.rend(), made_output) &&
+      std::count(tape.results.begin(), tape.results.end(), output.id()) == 0) {
     fail(ErrorKind::gradient, "[gradient] this tape did not record the output: it was computed ",
          "outside with_tape, under no_grad, or on another thread");
   }

@@ -53,6 +53,7 @@ void transpose_square(std::byte* to, std::int64_t to_step, const std::byte* from
   [&]<std::size_t... I>(std::index_sequence<I...>) {
     Row rows[side];
     (std::memcpy(&rows[I], from + static_cast<std::int64_t>(I) * from_step, 16), ...);
+    // Lanes 0, 1, 2, 3... of the result are a[0], b[0], a[1], b[1]... counted from that half.
     const auto interleave = [&]<std::size_t Half>(Row a, Row b) {
       return __builtin_shufflevector(a, b, (Half * side / 2 + I / 2 + I % 2 * side)...);
     };
@@ -169,7 +170,7 @@ class TiledCopy {
 bool copy_if_transposed(const Tensor& target, const Tensor& source) {
   if (source.ndim() < 2 || source.numel() < smallest_plane) return false;
   CopyAxes axes = axes_of(target, source);
-  const auto take = [&](CopyAxes::iterator position) {
+  const auto take = [&](const CopyAxes::iterator& position) {
     const CopyAxis axis = *position;
     axes.erase(position);
     return axis;

@@ -162,7 +162,8 @@ class Parser {
       reals.push_back(number.as<double>());
     }
     if (literal.shape.size() != 1 || reals.size() != literal.numbers.size()) {
-      fail_at(program_.source, bracket.offset, "an attribute's list is flat, and of real numbers");
+      fail_at(program_.source, bracket.offset,
+              "a list in a program is flat, and of real numbers; give an array as NAME=VALUE");
     }
     return integers.size() == reals.size() ? Value(integers) : Value(reals);
   }

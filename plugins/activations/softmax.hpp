@@ -16,9 +16,23 @@ template <class Vec>
   return select(e > 0, mul_add(e, lost, e), e);
 }
 
+/// The row's sum of `term(i) * scale`, and that scale: 1, unless the sum would overflow.
+auto scaled_row_sum(const auto& line, const auto& term) {
+  decltype(line[0]) scale = 1;
+  const auto add_up = [&] {
+    return row_sum(line, [&](std::int64_t i) { return term(i) * scale; });
+  };
+  const auto plain = add_up();
+  scale = select(isfinite(plain), scale, 0x1p-64);
+  return std::pair{select_rarely(!isfinite(plain), add_up, plain), scale};
+}
+
 /// What softmax and log_softmax share. `Kernel` has a `forward_line` and a `backward_line`.
 template <class Kernel>
 class AlongAxis : public tl::CustomOp {
+  friend Kernel;
+  AlongAxis() = default;
+
  public:
   void declare(tl::OpSchema& schema) const override {
     schema.summary = Kernel::summary;
@@ -77,8 +91,8 @@ class AlongAxis : public tl::CustomOp {
                                                                tl::compute_dtype(target.dtype()));
     if (rows.numel() == 0) return rows;
     tl::visit<tl::DType::float32 | tl::DType::float64>(rows.dtype(), [&]<class T> {
-      rows.shape(-1) <= longest_panel ? fill_lines<Panel<T>>(rows, fill_line)
-                                      : fill_lines<Row<T>>(rows, fill_line);
+      if (rows.shape(-1) <= longest_panel) return fill_lines<Panel<T>>(rows, fill_line);
+      fill_lines<Row<T>>(rows, fill_line);
     });
     if (!is_ready(target)) target.copy_from(rows);
     return rows;
@@ -115,9 +129,11 @@ struct Softmax : AlongAxis<Softmax> {
   }
 
   static void backward_line(const auto& g, const auto& y, auto& dx) {
-    const auto mean = row_sum(g, [&](std::int64_t i) { return g[i] * y[i]; });
-    // g - mean could overflow.
-    for (std::int64_t i = 0; i < y.size(); ++i) dx.set(i, y[i] * g[i] - y[i] * mean);
+    const auto [mean, scale] = scaled_row_sum(g, [&](std::int64_t i) { return g[i] * y[i]; });
+    const auto unscale = 1 / scale;
+    for (std::int64_t i = 0; i < y.size(); ++i) {
+      dx.set(i, (y[i] * (g[i] * scale) - y[i] * mean) * unscale);  // g - mean could overflow
+    }
   }
 };
 
@@ -129,6 +145,7 @@ struct LogSoftmax : AlongAxis<LogSoftmax> {
     const auto top = row_max(x);
     // The maximum's own term, 1, is kept apart so that it does not swallow the small ones.
     const auto ties = row_sum(x, [&](std::int64_t i) { return select(x[i] == top, 1, 0); });
+    // An infinite top is not at a distance of 0 from itself, and so makes the row NaN.
     const auto rest = row_sum(
         x, [&](std::int64_t i) { return select(x[i] - top == 0, 0, exp_below(x[i], top)); });
     const auto log_sum = log1p(ties - 1 + rest);
@@ -136,8 +153,10 @@ struct LogSoftmax : AlongAxis<LogSoftmax> {
   }
 
   static void backward_line(const auto& g, const auto& y, auto& dx) {
-    const auto sum = row_sum(g, [&](std::int64_t i) { return g[i]; });
-    for (std::int64_t i = 0; i < y.size(); ++i) dx.set(i, g[i] - decay(y[i]) * sum);
+    const auto [sum, scale] = scaled_row_sum(g, [&](std::int64_t i) { return g[i]; });
+    const auto unscale = 1 / scale;
+    for (std::int64_t i = 0; i < y.size(); ++i)
+      dx.set(i, (g[i] * scale - decay(y[i]) * sum) * unscale);
   }
 };
 

@@ -12,33 +12,78 @@
 
 namespace indexing {
 
+/// Some elements in the wider type A. Only the blocks that are asked for are ever converted, so a
+/// few updates of a long row cost little.
+template <class T, class A>
+class Widened {
+ public:
+  explicit Widened(std::span<T> elements)
+      : elements_(elements),
+        wide_(std::allocator<A>().allocate(elements.size())),
+        is_loaded_(tl::divide_up(std::ssize(elements), block)) {}
+  ~Widened() { std::allocator<A>().deallocate(wide_, elements_.size()); }
+  Widened(const Widened&) = delete;
+  Widened& operator=(const Widened&) = delete;
+
+  A* reach(std::int64_t first, std::int64_t count) {
+    for (std::size_t i = std::size_t(first) / block; i <= std::size_t(first + count - 1) / block;
+         ++i) {
+      if (is_loaded_[i] == 0) [[unlikely]]
+        load(i);
+    }
+    return wide_ + first;
+  }
+
+  void store() const {
+    for (std::size_t i = 0; i < is_loaded_.size(); ++i) {
+      if (is_loaded_[i] != 0) convert_block(i, wide_, elements_.data());
+    }
+  }
+
+ private:
+  static constexpr std::size_t block = 256;
+
+  [[gnu::noinline]] void load(std::size_t i) {
+    is_loaded_[i] = 1;
+    convert_block(i, elements_.data(), wide_);
+  }
+
+  template <class From, class To>
+  void convert_block(std::size_t i, const From* from, To* to) const {
+    const std::size_t end = std::min((i + 1) * block, elements_.size());
+    for (std::size_t at = i * block; at < end; ++at) to[at] = tl::convert_element<To>(from[at]);
+  }
+
+  std::span<T> elements_;
+  A* wide_;  // not initialised, so that its pages stay untouched
+  std::vector<std::uint16_t> is_loaded_;
+};
+
 /// x = combine(x, update), computed in A and rounded once, however many updates meet.
 template <class T, class A, class Combine>
 void combine_in(const Placement& placement, const tl::MutableTensor& x, const tl::Tensor& updates,
                 Combine combine) {
   const auto* from = static_cast<const T*>(updates.bytes());
   auto* to = static_cast<T*>(x.mutable_bytes());
-  placement.for_each_slab([&](const Placement::Slab& slab) {
-    const std::span elements(to + slab.begin(), to + slab.end());
-    const auto apply = [&, origin = slab.begin()](A* work) {
-      slab.for_each_run(Order::forwards, [=](Run run) {
-        A* __restrict target = work + (run.in_x - origin);
-        for (std::int64_t i = 0; i < run.length; ++i) {
-          target[i] = combine(target[i], tl::convert_element<A>(from[run.in_dense + i]));
-        }
-      });
-    };
-    if constexpr (std::same_as<A, T>) {
-      apply(elements.data());
-    } else {
-      const auto wide = std::make_unique_for_overwrite<A[]>(elements.size());
-      for (std::size_t i = 0; i < elements.size(); ++i)
-        wide[i] = tl::convert_element<A>(elements[i]);
-      apply(wide.get());
-      for (std::size_t i = 0; i < elements.size(); ++i)
-        elements[i] = tl::convert_element<T>(wide[i]);
+  const auto apply = [=](A* __restrict target, Run run) {
+    if (run.length == 1) {  // not worth entering a vector loop
+      *target = combine(*target, tl::convert_element<A>(from[run.in_dense]));
+      return;
     }
-  });
+    for (std::int64_t i = 0; i < run.length; ++i)
+      target[i] = combine(target[i], tl::convert_element<A>(from[run.in_dense + i]));
+  };
+  if constexpr (std::same_as<A, T>) {
+    placement.for_each_run(Order::forwards, [=](Run run) { apply(to + run.in_x, run); });
+  } else {
+    placement.for_each_slab([&](const Placement::Slab& slab) {
+      Widened<T, A> wide({to + slab.begin(), to + slab.end()});
+      slab.for_each_run(Order::forwards, [&, origin = slab.begin()](Run run) {
+        apply(wide.reach(run.in_x - origin, run.length), run);
+      });
+      wide.store();
+    });
+  }
 }
 
 /// For `std::plus` or `std::multiplies`, which are "or" and "and" for bools.
@@ -70,7 +115,7 @@ void keep_best(const Placement& placement, const tl::MutableTensor& x, const tl:
   });
 }
 
-/// Calls `move(in_x, in_dense, bytes)` for each run.
+/// Calls `move(in_x, in_dense, bytes)` for each run. It may write to whichever tensors are new.
 template <class Move>
 void move_runs(const Placement& placement, Order order, const tl::Tensor& x,
                const tl::Tensor& dense, Move move) {

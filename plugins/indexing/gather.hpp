@@ -29,7 +29,7 @@ inline tl::Tensor window_offsets(const tl::Tensor& x, const Windows& windows,
 /// Writes `dense` in order, from windows that lie inside an x of any strides.
 inline void copy_windows(const tl::Tensor& x, const Windows& windows, const tl::Tensor& starts,
                          const tl::MutableTensor& dense) {
-  // A step along a dense axis moves within the window, in bytes, or to another window.
+  // A step along a dense axis moves within the window (a, in bytes), or to another window (b).
   const std::int64_t size = tl::size_of(x.dtype());
   const tl::Tensor offset_table = window_offsets(x, windows, starts);
   std::vector<Offsets> steps(dense.ndim());

@@ -89,10 +89,10 @@ class Placement {
       const bool is_one_run = whole.is_one_row() && whole.inner_step() == Offsets{1, 1};
       const std::int64_t length = whole.count();
       // For each number of a start: the range in which the window is inside, and x's stride.
-      std::array<std::array<std::int64_t, 3>, TL_MAX_RANK> bounds;
+      std::array<std::array<std::int64_t, 3>, TL_MAX_RANK> inside;
       const std::size_t numbers = placement_.start_axes_.size();
       for (std::size_t k = 0; const std::int64_t axis : placement_.start_axes_) {
-        bounds[k++] = {low(axis), high(axis) - placement_.axes_[axis].size,
+        inside[k++] = {low(axis), high(axis) - placement_.axes_[axis].size,
                        placement_.axes_[axis].step.a};
       }
       const auto* starts = placement_.starts_.data<std::int64_t>();
@@ -106,7 +106,7 @@ class Placement {
         Offsets at{0, placement_.batch_.at(window).b};
         bool is_inside = true;
         for (std::size_t k = 0; k < numbers; ++k) {
-          const auto [least, most, stride] = bounds[k];
+          const auto [least, most, stride] = inside[k];
           is_inside &= start[k] >= least && start[k] <= most;
           at.a += start[k] * stride;
         }
@@ -186,20 +186,22 @@ class Placement {
           visit(window, slab);
       }
     };
-    bounds_.resize(slabs_ + 2);
-    for_each_meeting([&](std::int64_t /*window*/, std::int64_t slab) { ++bounds_[slab + 2]; });
-    std::partial_sum(bounds_.begin(), bounds_.end(), bounds_.begin());
-    sorted_.resize(bounds_.back());
-    for_each_meeting(
-        [&](std::int64_t window, std::int64_t slab) { sorted_[bounds_[slab + 1]++] = window; });
+    // Counted two places on, so that summing and then filling each move a slab's entry down one.
+    slab_starts_.resize(slabs_ + 2);
+    for_each_meeting([&](std::int64_t /*window*/, std::int64_t slab) { ++slab_starts_[slab + 2]; });
+    std::partial_sum(slab_starts_.begin(), slab_starts_.end(), slab_starts_.begin());
+    sorted_.resize(slab_starts_.back());
+    for_each_meeting([&](std::int64_t window, std::int64_t slab) {
+      sorted_[slab_starts_[slab + 1]++] = window;
+    });
   }
 
   std::int64_t window_count(std::int64_t slab) const {
-    return bounds_.empty() ? batch_.count() : bounds_[slab + 1] - bounds_[slab];
+    return slab_starts_.empty() ? batch_.count() : slab_starts_[slab + 1] - slab_starts_[slab];
   }
   /// Null if it meets them all.
   const std::int64_t* windows_in(std::int64_t slab) const {
-    return bounds_.empty() ? nullptr : sorted_.data() + bounds_[slab];
+    return slab_starts_.empty() ? nullptr : sorted_.data() + slab_starts_[slab];
   }
 
   tl::Tensor starts_;
@@ -211,7 +213,7 @@ class Placement {
   std::int64_t slabs_ = 0;
   std::int64_t grain_ = 1;
   std::vector<std::int64_t>
-      bounds_;  // of each slab's windows in `sorted_`; empty if each meets all
+      slab_starts_;  // of each slab's windows in `sorted_`; empty if each meets all
   std::vector<std::int64_t> sorted_;
 };
 

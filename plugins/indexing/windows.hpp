@@ -52,11 +52,12 @@ inline Windows read_windows(const tl::Tensor& x, const tl::Tensor& indices,
                             const DimensionNames& names, const tl::OpContext& context) {
   Windows windows{.sizes = tl::Shape(x.ndim(), 1), .batch_shape = indices.shape()};
   const auto given_axis = context.attribute<std::int64_t>("index_vector_dim");
-  if (given_axis < -indices.ndim() || given_axis > indices.ndim()) {
+  if (given_axis < -std::max<std::int64_t>(indices.ndim(), 1) || given_axis > indices.ndim()) {
     tl::fail(tl::ErrorKind::axis, "index_vector_dim ", given_axis,
              " is out of range for indices of shape ", indices.shape());
   }
-  windows.vector_axis = given_axis < 0 ? given_axis + indices.ndim() : given_axis;
+  windows.vector_axis =
+      given_axis < 0 ? std::max<std::int64_t>(given_axis + indices.ndim(), 0) : given_axis;
   std::int64_t vector_length = 1;
   if (windows.vector_axis < indices.ndim()) {
     vector_length = indices.shape(windows.vector_axis);
@@ -102,7 +103,7 @@ inline void require_fit(const char* what, tl::Dims sizes, const tl::Tensor& x) {
 template <class Adjust>
 tl::Tensor read_starts(const tl::Tensor& indices, std::int64_t vector_axis, Adjust adjust) {
   const bool has_vectors = vector_axis < indices.ndim();
-  const tl::MutableTensor starts = tl::copy_as(
+  tl::MutableTensor starts = tl::copy_as(
       has_vectors ? tl::view_with_last_axis(indices, vector_axis) : indices, tl::DType::int64);
   const std::int64_t length = has_vectors ? indices.shape(vector_axis) : 1;
   const bool may_have_wrapped = indices.dtype() == tl::DType::uint64;

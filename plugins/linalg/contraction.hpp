@@ -71,12 +71,7 @@ class MatrixBatch {
     for (Loops* group : {&whole_.batch, &whole_.rows, &whole_.columns, &whole_.depth}) {
       std::erase_if(*group, [](const Loop& loop) { return loop.extent == 1; });
     }
-    // A batch that shares its right operand is more rows of one product.
-    for (Loops& loops = whole_.batch;
-         !loops.empty() && loops.back().stride[right] == 0 && loops.back().stride[left] != 0;
-         loops.pop_back()) {
-      whole_.rows.insert(whole_.rows.begin(), loops.back());
-    }
+    fold_batch_into_rows();
     std::stable_sort(whole_.depth.begin(), whole_.depth.end(),
                      [](const Loop& a, const Loop& b) { return a.stride[left] > b.stride[left]; });
     for (const Side side : {left, right}) {
@@ -110,6 +105,29 @@ class MatrixBatch {
   }
 
   Loops& own_loops(Side side) { return side == left ? whole_.rows : whole_.columns; }
+
+  /// A batch that shares its right operand may be more rows of one product.
+  void fold_batch_into_rows() {
+    Loops& batch = whole_.batch;
+    if (whole_.columns.empty() && !batch.empty() && batch.back().stride[left] == 0)
+      exchange_operands();
+    for (; !batch.empty() && batch.back().stride[right] == 0 && batch.back().stride[left] != 0;
+         batch.pop_back()) {
+      Loops more = whole_.rows;
+      more.insert(more.begin(), batch.back());
+      if (merge_innermost(more, left).second < more.size()) return;
+      whole_.rows = std::move(more);
+    }
+  }
+
+  /// With no columns, this leaves the result's layout as it is.
+  void exchange_operands() {
+    std::swap(whole_.operands[left], whole_.operands[right]);
+    std::swap(whole_.conjugated[left], whole_.conjugated[right]);
+    std::swap(whole_.rows, whole_.columns);
+    for (Loop* loop : pointers({&whole_.batch, &whole_.columns, &whole_.depth}))
+      std::swap(loop->stride[left], loop->stride[right]);
+  }
 
   bool needs_copy(Side side) {
     const auto [own, own_count] = merge_innermost(own_loops(side), side);

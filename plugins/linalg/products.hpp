@@ -38,9 +38,10 @@ class ProductOp : public tl::CustomOp {
     for (const auto& [side, other] : {std::pair{left, right}, {right, left}}) {
       if (!context.wants_gradient(side)) continue;
       // g times the conjugate of the other factor, and all that conjugated if this factor was.
-      gradients[side] = einsum({upstream[0], labels[result], conjugated[side]},
-                               {in[other], labels[other], conjugated[side] == conjugated[other]},
-                               labels[side], in[side].shape());
+      const bool conjugate_other = conjugated[side] == conjugated[other];
+      gradients[side] =
+          einsum({upstream[0], labels[result], conjugated[side]},
+                 {in[other], labels[other], conjugate_other}, labels[side], in[side].shape());
     }
     return gradients;
   }
@@ -156,8 +157,7 @@ struct DotGeneral : ProductOp {
     std::array<tl::Shape, 2> paired;  // the batch axes, and then the summed ones
     const std::size_t batch_rank = append_pairs(paired, "batch", context);
     append_pairs(paired, "contracting", context);
-    paired = {tl::resolve_axis_list(paired[left], a.rank()),
-              tl::resolve_axis_list(paired[right], b.rank())};
+    paired = {resolve(paired[left], a, "lhs"), resolve(paired[right], b, "rhs")};
 
     Pairing pairing{{tl::Shape(a.size()), tl::Shape(b.size())},
                     batch_rank,
@@ -183,6 +183,12 @@ struct DotGeneral : ProductOp {
   }
 
  private:
+  static tl::Shape resolve(tl::Dims axes, tl::Dims shape, const char* side) try {
+    return tl::resolve_axis_list(axes, shape.rank());
+  } catch (const tl::Error& error) {
+    tl::fail(error.kind(), side, "_batch and ", side, "_contracting together: ", error.what());
+  }
+
   static std::size_t append_pairs(std::array<tl::Shape, 2>& paired, const std::string& role,
                                   const tl::OpContext& context) {
     const auto lhs = context.attribute<tl::Shape>("lhs_" + role);

@@ -30,7 +30,7 @@ struct Tiling {
     // parts' results are far smaller than the operands.
     if (!is_exact) {
       const std::int64_t longest =
-          std::max<std::int64_t>(8192, 64 * std::min(rows.extent, columns.extent));
+          std::max<std::int64_t>(1024, 64 * std::min(rows.extent, columns.extent));
       depth.length = tl::divide_up(depth.extent, tl::divide_up(depth.extent, longest));
     }
     // Each tile packs its operands anew, so small ones are made only to have a few to share.
@@ -72,43 +72,57 @@ void multiply(const Product<T>& product) {
   multiply_by_dots(product);
 }
 
+/// Where one tile lies in the three tensors.
+class TilePosition {
+ public:
+  explicit TilePosition(std::int64_t tile) : rest_(tile) {}
+
+  /// Takes the next digit of the tile's number as a piece of this loop, and returns its length.
+  std::int64_t enter(const Loop& loop, std::int64_t length,
+                     std::int64_t result_step_per_piece = 0) {
+    if (length == loop.extent) return length;
+    const std::int64_t pieces = tl::divide_up(loop.extent, length);
+    const std::int64_t piece = rest_ % pieces;
+    rest_ /= pieces;
+    for (const Side side : {left, right, result})
+      offset[side] += piece * length * loop.stride[side];
+    offset[result] += piece * result_step_per_piece;
+    return std::min(length, loop.extent - piece * length);
+  }
+
+  std::array<std::int64_t, 3> offset{};
+
+ private:
+  std::int64_t rest_;
+};
+
 /// `sums` holds one result for each piece of the depth.
 template <class T>
 void multiply_tiles(const MatrixBatch& matrices, const Tiling& tiling,
                     const tl::MutableTensor& sums) {
-  const auto* a = static_cast<const T*>(matrices.operand(left).bytes());
-  const auto* b = static_cast<const T*>(matrices.operand(right).bytes());
-  auto* c = static_cast<T*>(sums.mutable_bytes());
-  const Loop& depth = matrices.depth;
+  const auto operand = [&](Side side, const Loop& down, const Loop& across) {
+    return Matrix<T>{static_cast<const T*>(matrices.operand(side).bytes()), down.stride[side],
+                     across.stride[side], matrices.is_conjugated(side)};
+  };
+  const Product<T> first{.a = operand(left, matrices.rows, matrices.depth),
+                         .b = operand(right, matrices.depth, matrices.columns),
+                         .c = static_cast<T*>(sums.mutable_bytes()),
+                         .c_row_step = matrices.rows.stride[result]};
   const std::int64_t result_size = sums.numel() / tiling.depth.pieces();
   const auto run = [&](std::int64_t begin, std::int64_t end) {
     const SingleThreadedBlas one_thread;
     for (std::int64_t tile = begin; tile < end; ++tile) {
-      std::int64_t index = tile;
-      std::array<std::int64_t, 3> at{};
-      const auto enter = [&](const Loop& loop, std::int64_t length) {
-        if (length == loop.extent) return length;
-        const std::int64_t pieces = tl::divide_up(loop.extent, length);
-        const std::int64_t start = index % pieces * length;
-        index /= pieces;
-        for (const Side side : {left, right, result}) at[side] += start * loop.stride[side];
-        return std::min(length, loop.extent - start);
-      };
-      const std::int64_t column_count = enter(matrices.columns, tiling.columns.length);
-      const std::int64_t row_count = enter(matrices.rows, tiling.rows.length);
-      at[result] += index % tiling.depth.pieces() * result_size;
-      const std::int64_t depth_count = enter(depth, tiling.depth.length);
+      Product<T> product = first;
+      TilePosition at(tile);
+      product.columns = at.enter(matrices.columns, tiling.columns.length);
+      product.rows = at.enter(matrices.rows, tiling.rows.length);
+      product.depth = at.enter(matrices.depth, tiling.depth.length, result_size);
       std::for_each(matrices.batch().rbegin(), matrices.batch().rend(),
-                    [&](const Loop& loop) { enter(loop, 1); });
-      multiply<T>({row_count,
-                   column_count,
-                   depth_count,
-                   {a + at[left], matrices.rows.stride[left], depth.stride[left],
-                    matrices.is_conjugated(left)},
-                   {b + at[right], depth.stride[right], matrices.columns.stride[right],
-                    matrices.is_conjugated(right)},
-                   c + at[result],
-                   matrices.rows.stride[result]});
+                    [&](const Loop& loop) { at.enter(loop, 1); });
+      product.a.first += at.offset[left];
+      product.b.first += at.offset[right];
+      product.c += at.offset[result];
+      multiply(product);
     }
   };
   tl::parallel_for(sums.host(), tiling.tiles(), tiling.grain(), run);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
 #include <tl/call.hpp>
 
 #include "views.hpp"
@@ -65,7 +64,7 @@ struct EmbedDiag : tl::CustomGradientOp {
   static std::pair<std::size_t, std::size_t> axes(const tl::Tensor& x,
                                                   const tl::OpContext& context) {
     return {tl::resolve_axis(context.attribute<std::int64_t>("axis_a"), x.ndim()),
-            tl::resolve_axis(context.attribute<std::int64_t>("axis_b"), x.ndim() + 1)};
+            tl::resolve_axis(context.attribute<std::int64_t>("axis_b"), x.ndim() + 1, "a result")};
   }
 
   static tl::MutableTensor place_of(const tl::Tensor& x, const tl::Tensor& result,
@@ -104,17 +103,22 @@ class Triangle : public tl::CustomOp {
     const std::int64_t columns = in[0].shape(-1);
     const std::int64_t size = tl::size_of(in[0].dtype());
     const std::int64_t k = std::clamp(context.attribute<std::int64_t>("k"), -rows, columns);
+    const std::int64_t first_on_right = Lower ? k + 1 : k;  // in row 0
     const auto* x = static_cast<const std::byte*>(in[0].bytes());
     auto* y = static_cast<std::byte*>(out[0].mutable_bytes());
     const auto write_rows = [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t row = begin; row < end; ++row) {
-        const std::int64_t start = row * columns * size;
-        const std::int64_t left =
-            size * std::clamp<std::int64_t>(row % rows + k + (Lower ? 1 : 0), 0, columns);
-        const std::int64_t right = size * columns - left;
-        const std::int64_t kept = Lower ? start : start + left;
-        std::memcpy(y + kept, x + kept, Lower ? left : right);
-        std::memset(y + (Lower ? start + left : start), 0, Lower ? right : left);
+        const std::int64_t begin_byte = row * columns * size;
+        const std::int64_t end_byte = begin_byte + columns * size;
+        const std::int64_t border =
+            begin_byte + size * std::clamp<std::int64_t>(row % rows + first_on_right, 0, columns);
+        if constexpr (Lower) {
+          std::copy(x + begin_byte, x + border, y + begin_byte);
+          std::fill(y + border, y + end_byte, std::byte{});
+        } else {
+          std::fill(y + begin_byte, y + border, std::byte{});
+          std::copy(x + border, x + end_byte, y + border);
+        }
       }
     };
     tl::parallel_for(in[0].host(), in[0].numel() / columns, 1 + tl::parallel_grain / columns,

@@ -36,7 +36,7 @@ class Join : public tl::CustomGradientOp {
       tl::fail(tl::ErrorKind::rank, "parts of rank 0 have no axis to join along; use stack");
     }
     return tl::resolve_axis(context.attribute<std::int64_t>("axis"),
-                            parts[0].ndim() + (NewAxis ? 1 : 0));
+                            parts[0].ndim() + (NewAxis ? 1 : 0), "a result");
   }
 
   static tl::Shape joined_shape(const tl::Tensors& parts, std::size_t axis) {

@@ -23,7 +23,7 @@ TEST_CASE("if_else runs and differentiates only the branch that is taken") {
 }
 
 TEST_CASE("a path that runs no op has a gradient of zero") {
-  const Tensor constant = number(7);
+  Tensor constant = number(7);
   const auto never = [](const Tensor&) { return false; };
   CHECK_VALUES(slope(
                    [&](const Tensor& x) {
@@ -77,6 +77,28 @@ TEST_CASE("a loop's state may be several tensors, or a tuple") {
   CHECK(rounds == 5);
 }
 
+TEST_CASE("state that refers to the caller's tensors leaves them as they are") {
+  Tensors weights{doubles({1, 2})};
+  const auto [total, tape] = tl::with_tape([&] {
+    const auto step = [](std::span<Tensor> carry, const Tensor& x) {
+      return std::pair{carry, x * carry[0]};
+    };
+    const Tensor ys = tl::scan(step, std::span(weights), doubles({1, 2, 3})).second;
+    const auto tied = [&] { return std::tie(weights[0]); };
+    return tl::sum(ys) + tl::sum(std::get<0>(tl::if_else(true, tied, tied)));
+  });
+  CHECK_VALUES(tape.gradient(total, weights)[0], {7, 7});
+}
+
+TEST_CASE("a body may take its state by reference") {
+  const auto grow = [](Tensors& list) {
+    list.push_back(list.back() * 2);
+    return list;
+  };
+  CHECK_VALUES(tl::while_loop([](auto& list) { return list.size() < 4; }, grow, {number(1)}).back(),
+               {8});
+}
+
 TEST_CASE("scan's outputs carry gradients") {
   const Tensor xs = doubles({1, 2, 3});
   const Tensor init = number(0);
@@ -128,6 +150,13 @@ TEST_CASE("an empty scan returns init") {
   CHECK_VALUES(
       slope([](const Tensor& x) { return tl::scan(add_up, x, doubles({})).first; }, number(5)),
       {1});
+}
+
+TEST_CASE("an empty scan's outputs have the carry's dtype") {
+  CHECK_VALUES(
+      slope([](const Tensor& x) { return tl::sum(tl::scan(add_up, x, integers({})).second); },
+            number(5)),
+      {0});
 }
 
 TEST_CASE("scan refuses ragged outputs") {

@@ -18,7 +18,7 @@ TEST_CASE("arange") {
 
   CHECK_REFUSED(dtype, "[arange] the number 256 does not fit uint8",
                 registry.arange(257, DType::uint8));
-  CHECK_REFUSED(dtype, "0.5 does not fit", registry.arange(0, 2, 0.5, DType::int64));
+  CHECK_REFUSED(dtype, "whole numbers; got 0.5", registry.arange(0, 2, 0.5, DType::int64));
   CHECK_REFUSED(argument, "step is 0", registry.arange(0, 1, 0));
   CHECK_REFUSED(argument, "finite", registry.arange(inf));
   CHECK_REFUSED(shape, "too many", registry.arange(1e30));

@@ -35,7 +35,8 @@ TEST_CASE("gradcheck names the element whose gradient is wrong") {
   const auto slightly_off = [](auto& g, auto& y) {
     return g * y * doubles({2, 2, 2.001, 2}, {2, 2});
   };
-  CHECK(check_square(x, slightly_off).mismatch.starts_with("input 0 at [1, 0]: the gradient is "));
+  CHECK(check_square(x, slightly_off)
+            .mismatch.starts_with("input 0 at [1, 0]: the gradient of a random sum"));
   CHECK(!check_square(x, [](auto& g, auto& y) { return 2 * tl::transpose(g) * y; }));
   CHECK(!check_square(x, [](auto& g, auto&) { return g * nan; }));
 
@@ -44,6 +45,23 @@ TEST_CASE("gradcheck names the element whose gradient is wrong") {
   CHECK(check_square(z, [](auto& g, auto& y) {
           return 2 * g * y;
         }).mismatch.starts_with("input 0 at [0], real part"));
+}
+
+TEST_CASE("gradcheck finds a step that suits, but none that hides a missing gradient") {
+  CHECK(tl::gradcheck([](const auto& x) { return tl::sum(tl::exp(x)); }, doubles({-5, 14})));
+  CHECK(tl::gradcheck(tl::log, doubles({1e-4})));
+  CHECK(tl::gradcheck(tl::sin, doubles({1e4})));
+  CHECK(!tl::gradcheck([](const auto& in) { return tl::detach(in[0]) + 1e9; },
+                       Tensors{doubles({1})}));
+  CHECK(check_square(doubles({3}), [](auto& g, auto& y) {
+          return g * y;
+        }).mismatch.starts_with("input 0 at [0]: the gradient is 3, "));
+}
+
+TEST_CASE("the function may have state") {
+  const auto f = tl::value_and_grad([calls = 0](const Tensor& x) mutable { return x * ++calls; });
+  CHECK_VALUES(f(doubles({5})).second, {1});
+  CHECK_VALUES(f(doubles({5})).second, {2});
 }
 
 TEST_CASE("gradcheck refuses what it cannot judge, and leaves an open tape alone") {

@@ -56,7 +56,7 @@ TEST_CASE("no gradient is silently zero") {
   const Tensor& y = taped.first;
   const tl::Tape& tape = taped.second;
   const Tensor whole = standard().scalar(1);
-  CHECK_REFUSED(gradient, "a source is int32", tape.gradient(y, {whole}));
+  CHECK_REFUSED(gradient, "source 0 is int32", tape.gradient(y, {whole}));
   CHECK_REFUSED(gradient, "the output is bool", slope([](const Tensor& t) { return t > 0; }, x));
   CHECK_REFUSED(gradient, "did not record the output", tape.gradient(y * 2, {x}));
   CHECK_REFUSED(gradient, "[view] has no derivative",

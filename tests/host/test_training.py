@@ -58,6 +58,9 @@ def test_the_classifier_names_what_is_wrong(idx_folder):
         return done.stderr
 
     assert "mish" in refusal(DIGITS, "--activation", "mishh")
+    assert "not finite" in refusal(DIGITS, "--activation", "log")
+    np.savez(idx_folder / "halves.npz", images=np.ones((6, 4)), labels=np.arange(6) / 2)
+    assert "whole numbers" in refusal(idx_folder / "halves.npz")
     assert "cannot open" in refusal(idx_folder / "nowhere")
     images = idx_folder / "train-images-idx3-ubyte.gz"
     images.write_bytes(images.read_bytes()[:5000])

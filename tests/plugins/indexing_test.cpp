@@ -174,6 +174,18 @@ TEST_CASE("many updates of one element are rounded once") {
   CHECK_VALUES(slope([&](const Tensor& x) { return tl::take(x, zeros) / 32; }, half), {3124});
 }
 
+TEST_CASE("float32 sums land in the right blocks of a long row") {
+  const Tensor x = tl::cast(counting({2, 3000}), DType::float32);
+  const tl::ScatterConfig along_rows{{1}, {0}, {0, 1}};
+  const Tensor y = tl::scatter(x, standard().tensor<int>({1, 250, 1, 500, 0, 2990}, {3, 2}),
+                               standard().ones({3, 300}), along_rows);
+  Numbers want = values(x);
+  for (const auto& [begin, end] : {std::pair{3250, 3550}, {3500, 3800}, {2990, 3000}}) {
+    for (int i = begin; i < end; ++i) ++want[i];
+  }
+  CHECK_VALUES(y, want);
+}
+
 TEST_CASE("wild indices are clamped, dropped or refused") {
   using Limits = std::numeric_limits<std::int64_t>;
   const Tensor x = counting({4});
@@ -195,7 +207,10 @@ TEST_CASE("take puts the indices' axes in place of one") {
       tl::take(counting({2, 3, 2}), standard().tensor<std::uint8_t>({2, 0}, {2, 1}), -2);
   CHECK(taken.shape() == Shape{2, 2, 1, 2});
   CHECK_VALUES(taken, {4, 5, 0, 1, 10, 11, 6, 7});
-  CHECK_VALUES(standard().call("take", {counting({3}), tl::Value{2, 2}}), {2, 2});
+  CHECK_VALUES(tl::take(counting({3}), {2, 0}), {2, 0});
+  CHECK(tl::take(counting({2, 3}), {1}, 1).shape() == Shape{2, 1});
+  CHECK(tl::take(counting({2, 3}), 1, 1).shape() == Shape{2});
+  CHECK_VALUES(tl::gather(counting({3}), 2, {{}, {0}, {0}, -1, {1}}), {2});
   // Only what is taken is read.
   CHECK_VALUES(tl::take(tl::broadcast_in_dim(doubles({1, 2}), {1LL << 50, 2}, {1}), -1), {1, 2});
 }

@@ -74,6 +74,21 @@ TEST_CASE("large products are right across their tiles, with rows that collide i
   }
 }
 
+TEST_CASE("batches that share either operand") {
+  std::mt19937 random(10);
+  const auto make = [&](tl::Dims shape) { return whole_numbers(random, shape, DType::complex64); };
+  const std::vector<std::pair<Shape, Shape>> shapes{{{9, 20}, {3, 4, 20, 1}},
+                                                    {{3, 4, 9, 20}, {20, 5}},
+                                                    {{3, 1, 1, 20}, {4, 20, 1}},
+                                                    {{4, 9, 20}, {3, 1, 20, 5}}};
+  for (int round = 0; round < 40; ++round) {
+    const auto& [left, right] = shapes[round % shapes.size()];
+    const Tensor a = round < 4 ? make(left) : random_view(random, left, make);
+    const Tensor b = round < 4 ? make(right) : random_view(random, right, make);
+    CHECK(same_values(tl::matmul(a, b), by_broadcasting(a, b)));
+  }
+}
+
 TEST_CASE("dot_general pairs any axes") {
   std::mt19937 random(8);
   const auto make = [&](tl::Dims shape) { return whole_numbers(random, shape, DType::float32); };
@@ -138,6 +153,7 @@ TEST_CASE("transposed, sliced, conjugated and shared operands are not copied") {
     tl::matmul(tl::transpose(part, {0, 2, 1}), thin);
     tl::dot_general(part, thin, {{2}, {0}, {}, {}, true, true});
     tl::dot_general(thin, part, {{0}, {1}, {}, {}, false, true});
+    tl::matmul(tl::slice(tl::reshape(x, {64, 4, 130}), {{0, 0, 0}, {64, 3, 119}}), thin);
     CHECK(registry.cached_bytes() == 0);  // a copy would have been freed into the cache
     tl::matmul(tl::reverse(part), thin);
     CHECK(registry.cached_bytes() > 0);

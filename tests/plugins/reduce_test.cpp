@@ -56,6 +56,11 @@ TEST_CASE("reductions over any axes match a plain loop") {
   }
 }
 
+template <class Argument>
+constexpr bool is_an_axis = requires(Tensor x, Argument axis) { tl::max(x, axis); } ||
+                            requires(Tensor x, Argument axis) { tl::argmax(x, axis); };
+static_assert(is_an_axis<std::size_t> && !is_an_axis<double> && !is_an_axis<bool>);
+
 TEST_CASE("axes and keepdims") {
   const Tensor x = doubles({1, 2, 3, 4, 5, 6}, {2, 3});
   CHECK(tl::sum(x).shape().empty());

@@ -53,13 +53,13 @@ Table indexed(DType dtype, std::int64_t m, std::int64_t n) {
       {"dynamic_slice", {{{{m, n}, {2}}, {{"sizes", {m - 1, n / 2}}}, {-1, 3}}}},
       {"dynamic_update_slice", {{{{m, n}, {m - 1, n / 2}, {2}}, {}, {-1, 3}}}},
   };
-  for (const std::string combine : {"add", "replace", "mul", "min", "max"}) {
+  for (const std::string_view combine : {"add", "replace", "mul", "min", "max"}) {
     if ((combine == "min" || combine == "max") && tl::dtypes::complexes.contains(dtype)) continue;
     table["scatter"].push_back({{{m, n}, {m, 1}, {m, 2, n}},
                                 {{"update_window_dims", {1, 2}},
                                  {"inserted_window_dims", Shape{}},
                                  {"scatter_dims_to_operand_dims", 0},
-                                 {"combine", combine}},
+                                 {"combine", std::string(combine)}},
                                 {-2, rows + 1}});
   }
   return table;

@@ -62,6 +62,13 @@ TEST_CASE("softmax at the extremes") {
   CHECK_VALUES(standard().backward("log_softmax", floats({1, 0}), {x})[0], {1, -1});
   CHECK_VALUES(standard().backward("log_softmax", doubles({0, 1}), {doubles({-inf, 1})})[0],
                {0, 0});
+  for (const std::int64_t length : {2, 10, 100}) {
+    const Tensor largest = standard().full({length}, std::numeric_limits<float>::max());
+    for (const char* op : {"softmax", "log_softmax"}) {
+      const Tensor gradient = standard().backward(op, largest, {tl::zeros_like(largest)})[0];
+      CHECK(tl::max(tl::abs(gradient / largest)).item<float>() < 1e-6);
+    }
+  }
   CHECK_REFUSED(axis, "[softmax] axis 1", tl::softmax(x, 1));
 }
 

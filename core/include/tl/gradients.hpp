@@ -21,10 +21,10 @@ std::pair<Tensor, Tensors> value_and_gradients(const TensorFunction& function,
 
 template <class Function>
 struct ValueAndGrad {
-  Function function;
+  mutable Function function;  // it may count its calls, or draw random numbers
 
   std::pair<Tensor, Tensors> operator()(const Tensors& arguments) const {
-    return value_and_gradients(std::cref(function), arguments);
+    return value_and_gradients(std::ref(function), arguments);
   }
 
   template <std::derived_from<Tensor> Argument>
@@ -56,16 +56,26 @@ struct [[nodiscard]] GradcheckResult {
   explicit operator bool() const { return mismatch.empty(); }
 };
 
+namespace detail {
+GradcheckResult gradcheck(const TensorFunction& function, const Tensors& inputs,
+                          const GradcheckOptions& options);
+}
+
 /// Compares the gradient for every element of the inputs with a central difference, under a fixed
 /// random upstream gradient. Float and complex inputs, and the output, must be float64 or
 /// complex128. Other inputs are held still. It runs `function` twice for each real number.
-GradcheckResult gradcheck(const TensorFunction& function, const Tensors& inputs,
-                          const GradcheckOptions& options = {});
-
-template <std::invocable<const Tensor&> Function, std::derived_from<Tensor> Input>
-GradcheckResult gradcheck(const Function& function, const Input& input,
+template <class Function>
+GradcheckResult gradcheck(Function function, const Tensors& inputs,
                           const GradcheckOptions& options = {}) {
-  return gradcheck([&](const Tensors& list) { return function(list[0]); }, Tensors{input}, options);
+  return detail::gradcheck(std::ref(function), inputs, options);
+}
+
+/// The same for a function of one tensor.
+template <class Function, std::derived_from<Tensor> Input>
+GradcheckResult gradcheck(Function function, const Input& input,
+                          const GradcheckOptions& options = {}) {
+  return detail::gradcheck([&](const Tensors& list) { return function(list[0]); }, {input},
+                           options);
 }
 
 }  // namespace tl

@@ -131,9 +131,12 @@ class Registry {
     return reorder_columns(tensor(values, shape));
   }
 
-  /// From `start` up to but not including `stop`. By default int64 if all three are integers, and
-  /// otherwise float32.
+  /// `ceil((stop - start) / step)` numbers from `start`, as in NumPy. By default int64 if all three
+  /// are integers, and otherwise float32.
   Tensor arange(Scalar start, Scalar stop, Scalar step = 1, std::optional<DType> dtype = {}) const;
+  Tensor arange(Scalar start, Scalar stop, DType dtype) const {
+    return arange(start, stop, 1, dtype);
+  }
   Tensor arange(Scalar stop, std::optional<DType> dtype = {}) const {
     return arange(0, stop, 1, dtype);
   }

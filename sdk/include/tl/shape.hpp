@@ -49,9 +49,9 @@ constexpr std::int64_t divide_up(std::int64_t dividend, std::int64_t divisor) {
 }
 
 /// An axis counted from the start; negative ones count from the end.
-inline std::size_t resolve_axis(std::int64_t axis, std::int64_t rank) {
+inline std::size_t resolve_axis(std::int64_t axis, std::int64_t rank, const char* of = "a tensor") {
   if (axis < -rank || axis >= rank) {
-    fail(ErrorKind::axis, "axis ", axis, " is out of range for a tensor of rank ", rank);
+    fail(ErrorKind::axis, "axis ", axis, " is out of range for ", of, " of rank ", rank);
   }
   return static_cast<std::size_t>(axis < 0 ? axis + rank : axis);
 }

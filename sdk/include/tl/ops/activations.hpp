@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tl/call.hpp"
+#include "tl/ops/axes.hpp"
 
 namespace tl {
 
@@ -26,11 +27,11 @@ inline Tensor selu(const Tensor& x, double alpha = 1.6732632423543772,
 inline Tensor hard_sigmoid(const Tensor& x, double alpha = 1.0 / 6, double beta = 0.5) {
   return call("activations.hard_sigmoid", {x}, {{"alpha", alpha}, {"beta", beta}});
 }
-inline Tensor softmax(const Tensor& x, std::int64_t axis = -1) {
-  return call("activations.softmax", {x}, {{"axis", axis}});
+inline Tensor softmax(const Tensor& x, Axis axis = -1) {
+  return call("activations.softmax", {x}, {{"axis", axis.number}});
 }
-inline Tensor log_softmax(const Tensor& x, std::int64_t axis = -1) {
-  return call("activations.log_softmax", {x}, {{"axis", axis}});
+inline Tensor log_softmax(const Tensor& x, Axis axis = -1) {
+  return call("activations.log_softmax", {x}, {{"axis", axis.number}});
 }
 
 }  // namespace tl

@@ -3,17 +3,27 @@
 #include <string>
 
 #include "tl/call.hpp"
+#include "tl/ops/axes.hpp"
 
 namespace tl {
 
-inline Tensor take(const Tensor& x, Operand indices, std::int64_t axis = 0) {
-  return call("indexing.take", {x, indices}, {{"axis", axis}});
+/// An integer tensor, a list such as `{2, 0}`, or one number.
+struct Indices {
+  Indices(Tensor tensor) : value(std::move(tensor)) {}
+  Indices(std::initializer_list<std::int64_t> list) : value(list) {}
+  Indices(Shape list) : value(std::move(list)) {}
+  Indices(WholeNumber auto index) : value(index) {}
+  Value value;
+};
+
+inline Tensor take(const Tensor& x, const Indices& indices, Axis axis = 0) {
+  return call("indexing.take", {x, indices.value}, {{"axis", axis.number}});
 }
-inline Tensor dynamic_slice(const Tensor& x, const Tensor& starts, const Shape& sizes) {
-  return call("indexing.dynamic_slice", {x, starts}, {{"sizes", sizes}});
+inline Tensor dynamic_slice(const Tensor& x, const Indices& starts, const Shape& sizes) {
+  return call("indexing.dynamic_slice", {x, starts.value}, {{"sizes", sizes}});
 }
-inline Tensor dynamic_update_slice(const Tensor& x, const Tensor& update, const Tensor& starts) {
-  return call("indexing.dynamic_update_slice", {x, update, starts});
+inline Tensor dynamic_update_slice(const Tensor& x, const Tensor& update, const Indices& starts) {
+  return call("indexing.dynamic_update_slice", {x, update, starts.value});
 }
 
 struct GatherConfig {
@@ -26,8 +36,8 @@ struct GatherConfig {
   Shape slice_sizes{};  ///< one for each axis of x
 };
 
-inline Tensor gather(const Tensor& x, const Tensor& indices, const GatherConfig& config) {
-  return call("indexing.gather", {x, indices},
+inline Tensor gather(const Tensor& x, const Indices& indices, const GatherConfig& config) {
+  return call("indexing.gather", {x, indices.value},
               {{"offset_dims", config.offset_dims},
                {"collapsed_slice_dims", config.collapsed_slice_dims},
                {"start_index_map", config.start_index_map},
@@ -44,9 +54,9 @@ struct ScatterConfig {
   std::string combine = "add";  ///< or "replace", "mul", "min", "max"
 };
 
-inline Tensor scatter(const Tensor& x, const Tensor& indices, const Tensor& updates,
+inline Tensor scatter(const Tensor& x, const Indices& indices, const Tensor& updates,
                       const ScatterConfig& config) {
-  return call("indexing.scatter", {x, indices, updates},
+  return call("indexing.scatter", {x, indices.value, updates},
               {{"update_window_dims", config.update_window_dims},
                {"inserted_window_dims", config.inserted_window_dims},
                {"scatter_dims_to_operand_dims", config.scatter_dims_to_operand_dims},

@@ -32,10 +32,10 @@ inline Tensor sum_squares(const Tensor& x, const Axes& axes = all_axes, bool kee
   return detail::reduce("reduce.sum_squares", x, axes, keepdims);
 }
 /// With no axis, the index into the flattened tensor.
-inline Tensor argmax(const Tensor& x, std::optional<std::int64_t> axis = std::nullopt,
+inline Tensor argmax(const Tensor& x, std::optional<Axis> axis = std::nullopt,
                      bool keepdims = false) {
   return call("reduce.argmax", {x},
-              {{"axis", axis ? Value(*axis) : Value(std::nullopt)}, {"keepdims", keepdims}});
+              {{"axis", axis ? Value(axis->number) : Value(std::nullopt)}, {"keepdims", keepdims}});
 }
 
 }  // namespace tl

@@ -24,11 +24,11 @@ inline Tensor reverse(const Tensor& x, const Axes& axes = all_axes) {
 inline Tensor broadcast_in_dim(const Tensor& x, const Shape& shape, const Shape& dims) {
   return call("shape.broadcast_in_dim", {x}, {{"shape", shape}, {"dims", dims}});
 }
-inline Tensor concatenate(const Tensors& parts, std::int64_t axis = 0) {
-  return call("shape.concatenate", parts, {{"axis", axis}});
+inline Tensor concatenate(const Tensors& parts, Axis axis = 0) {
+  return call("shape.concatenate", parts, {{"axis", axis.number}});
 }
-inline Tensor stack(const Tensors& parts, std::int64_t axis = 0) {
-  return call("shape.stack", parts, {{"axis", axis}});
+inline Tensor stack(const Tensors& parts, Axis axis = 0) {
+  return call("shape.stack", parts, {{"axis", axis.number}});
 }
 inline Tensor tril(const Tensor& x, std::int64_t k = 0) {
   return call("shape.tril", {x}, {{"k", k}});
@@ -36,11 +36,11 @@ inline Tensor tril(const Tensor& x, std::int64_t k = 0) {
 inline Tensor triu(const Tensor& x, std::int64_t k = 0) {
   return call("shape.triu", {x}, {{"k", k}});
 }
-inline Tensor extract_diag(const Tensor& x, std::int64_t axis_a = 0, std::int64_t axis_b = 1) {
-  return call("shape.extract_diag", {x}, {{"axis_a", axis_a}, {"axis_b", axis_b}});
+inline Tensor extract_diag(const Tensor& x, Axis axis_a = 0, Axis axis_b = 1) {
+  return call("shape.extract_diag", {x}, {{"axis_a", axis_a.number}, {"axis_b", axis_b.number}});
 }
-inline Tensor embed_diag(const Tensor& x, std::int64_t axis_a = 0, std::int64_t axis_b = 1) {
-  return call("shape.embed_diag", {x}, {{"axis_a", axis_a}, {"axis_b", axis_b}});
+inline Tensor embed_diag(const Tensor& x, Axis axis_a = 0, Axis axis_b = 1) {
+  return call("shape.embed_diag", {x}, {{"axis_a", axis_a.number}, {"axis_b", axis_b.number}});
 }
 
 /// One number for each axis.
