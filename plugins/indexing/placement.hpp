@@ -106,7 +106,7 @@ class Placement {
         Offsets at{0, placement_.batch_.at(window).b};
         bool is_inside = true;
         for (std::size_t k = 0; k < numbers; ++k) {
-          const auto [least, most, stride] = inside[k];
+          const auto& [least, most, stride] = inside[k];
           is_inside &= start[k] >= least && start[k] <= most;
           at.a += start[k] * stride;
         }

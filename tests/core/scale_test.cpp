@@ -101,7 +101,7 @@ TEST_CASE("a training loop's memory is flat over 1,000 steps") {
   CHECK(heap.back() - heap[49] < 16000);
 }
 
-// It needs 7 GB: tl-scale-tests --no-skip
+// It needs 5 GB: tl-scale-tests --no-skip
 TEST_CASE("more than 2^31 elements" * doctest::skip()) {
   constexpr std::int64_t side = 46400;
   constexpr std::int64_t last = side - 1;
