@@ -80,9 +80,7 @@ std::int64_t position_of(tl::Dims index, tl::Dims shape) {
 
 Numbers values(const Tensor& tensor) {
   const tl::NoGrad unrecorded;
-  const tl::MutableTensor wide = tl::empty_like(tensor, tensor.shape(), DType::float64);
-  wide.copy_from(tensor);
-  return wide.to_vector<double>();
+  return tl::copy_as(tensor, DType::float64).to_vector<double>();
 }
 
 bool same_bits(const Tensor& a, const Tensor& b) {
@@ -119,6 +117,10 @@ std::string wrong_refusal(const std::function<void()>& body, ErrorKind kind,
   const std::string message = error.what();
   if (error.kind() == kind && message.find(text) != std::string::npos) return "";
   return fmt::format("kind {}: {}", static_cast<int>(error.kind()), message);
+}
+
+std::ptrdiff_t thread_count() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
 }
 
 TemporaryFolder::TemporaryFolder()

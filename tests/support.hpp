@@ -60,6 +60,9 @@ std::string difference(const Tensor& got, const Numbers& want, double tolerance 
 std::string wrong_refusal(const std::function<void()>& body, ErrorKind kind,
                           const std::string& text);
 
+/// Of this process.
+std::ptrdiff_t thread_count();
+
 class TemporaryFolder {
  public:
   TemporaryFolder();

@@ -7,8 +7,8 @@
 #include <charconv>
 #include <optional>
 
+#include "../src/storage.hpp"
 #include "formats.hpp"
-#include "tl/tape.hpp"
 
 namespace tl::files {
 namespace {
@@ -139,13 +139,8 @@ Tensor read_npy(const Registry& registry, Reader& reader) {
     fail(ErrorKind::file, "its header lacks descr, fortran_order or shape");
   }
   const DType dtype = dtype_of_descr(*descr);
-  const bool big_endian = descr->starts_with('>');
-  if (!*fortran_order) return reader.read_tensor(registry, *shape, dtype, big_endian);
-
-  const auto reversed = [](Dims dims) { return Shape(dims.rbegin(), dims.rend()); };
-  const Tensor transposed = reader.read_tensor(registry, reversed(*shape), dtype, big_endian);
-  const NoGrad not_an_op;
-  return transposed.view(*shape, reversed(transposed.strides())).contiguous();
+  const Tensor elements = reader.read_tensor(registry, *shape, dtype, descr->starts_with('>'));
+  return *fortran_order ? core::from_column_major(elements) : elements;
 }
 
 std::string npy_header(const Tensor& tensor) {

@@ -93,8 +93,7 @@ Tensors Registry::backward(std::string_view op, const Tensor& upstream, const Te
   std::vector<std::size_t> positions;
   Tensors sources;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (!inputs[i].defined() || !dtypes::inexact.contains(inputs[i].dtype()) ||
-        (found.input(i).flags & TL_INPUT_NO_GRADIENT) != 0) {
+    if (!core::can_have_gradient(inputs[i]) || (found.input(i).flags & TL_INPUT_NO_GRADIENT) != 0) {
       continue;
     }
     positions.push_back(i);

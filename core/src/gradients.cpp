@@ -8,11 +8,10 @@
 
 #include "element_text.hpp"
 #include "primitives.hpp"
+#include "recording.hpp"
 
 namespace tl {
 namespace {
-
-bool is_inexact(const Tensor& x) { return x.defined() && dtypes::inexact.contains(x.dtype()); }
 
 struct Trace {
   Tensors arguments;
@@ -127,11 +126,11 @@ std::pair<Tensor, Tensors> detail::value_and_gradients(const TensorFunction& fun
 GradcheckResult detail::gradcheck(const TensorFunction& function, const Tensors& inputs,
                                   const GradcheckOptions& options) {
   if (!(options.step > 0)) fail(ErrorKind::argument, "[gradcheck] the step must be positive");
-  if (std::none_of(inputs.begin(), inputs.end(), is_inexact)) {
+  if (std::none_of(inputs.begin(), inputs.end(), core::can_have_gradient)) {
     fail(ErrorKind::gradient, "[gradcheck] no input is float or complex");
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (is_inexact(inputs[i])) require_double(inputs[i], fmt::format("input {}", i));
+    if (core::can_have_gradient(inputs[i])) require_double(inputs[i], fmt::format("input {}", i));
   }
   const NoGrad hidden_from_open_tapes;
   const Trace traced = trace(function, inputs);
@@ -139,7 +138,7 @@ GradcheckResult detail::gradcheck(const TensorFunction& function, const Tensors&
   const Tensor upstream = random_upstream(traced.output);
 
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (!is_inexact(inputs[i])) continue;
+    if (!core::can_have_gradient(inputs[i])) continue;
     const Tensor gradient = traced.tape.gradient(traced.output, {traced.arguments[i]}, upstream)[0];
     for (std::size_t part = 0; const double claimed : real_parts(gradient)) {
       const auto measure = [&](double step) {

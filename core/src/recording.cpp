@@ -47,7 +47,7 @@ void record_invocation(Invocation&& call) {
   const bool reads_inputs = !call.one_off || call.one_off->reads_inputs;
   bool has_gradient = false;
   for (Tensor& output : call.outputs) {
-    if (dtypes::inexact.contains(output.dtype()) && !(call.op && call.op->stops_gradients)) {
+    if (can_have_gradient(output) && !(call.op && call.op->stops_gradients)) {
       has_gradient = true;
       tape_stamp(output).store(this_thread.tape->outermost_serial, std::memory_order_relaxed);
     }

@@ -19,6 +19,10 @@ struct TapeData {
   std::uint64_t outermost_serial = 0;
 };
 
+inline bool can_have_gradient(const Tensor& tensor) {
+  return tensor.defined() && dtypes::inexact.contains(tensor.dtype());
+}
+
 /// 0 for an input that was left out.
 std::vector<std::uint64_t> ids_of(std::span<const Tensor> tensors);
 

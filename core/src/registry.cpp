@@ -71,11 +71,7 @@ MutableTensor Registry::for_values(std::size_t count, Dims shape, DType dtype) c
 }
 
 Tensor Registry::reorder_columns(const Tensor& column_major) {
-  const Dims shape = column_major.shape();
-  Shape strides(shape.size());
-  std::exclusive_scan(shape.begin(), shape.end(), strides.begin(), std::int64_t{1},
-                      std::multiplies<>());
-  return core::contiguous(core::make_view(column_major, shape, strides, 0));
+  return core::from_column_major(column_major);
 }
 
 Tensor Registry::wrap(const void* first, DType dtype, Dims shape, Dims strides,

@@ -4,6 +4,7 @@
 #include <array>
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <new>
+#include <numeric>
 
 #include "primitives.hpp"
 #include "runtime.hpp"
@@ -180,6 +181,14 @@ Tensor duplicate(const Tensor& tensor) {
   block(result).id = tensor.id();
   block(result).stamp = block(tensor).stamp.load();
   return result;
+}
+
+Tensor from_column_major(const Tensor& filled) {
+  const Dims shape = filled.shape();
+  Shape strides(shape.size());
+  std::exclusive_scan(shape.begin(), shape.end(), strides.begin(), std::int64_t{1},
+                      std::multiplies<>());
+  return contiguous(make_view(filled, shape, strides, 0));
 }
 
 Tensor snapshot(const Tensor& tensor) { return block(tensor).foreign ? duplicate(tensor) : tensor; }

@@ -37,6 +37,9 @@ inline Tensor contiguous(const Tensor& tensor) {
   return tensor.is_contiguous() ? tensor : duplicate(tensor);
 }
 
+/// For a contiguous tensor that was filled with the first index varying fastest: the value meant.
+Tensor from_column_major(const Tensor& filled);
+
 /// The tensor, or a copy if its memory is the caller's and so may change later.
 Tensor snapshot(const Tensor& tensor);
 

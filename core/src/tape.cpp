@@ -15,10 +15,6 @@ namespace tl {
 namespace core {
 namespace {
 
-bool can_have_gradient(const Tensor& tensor) {
-  return tensor.defined() && dtypes::inexact.contains(tensor.dtype());
-}
-
 Tensor in_dtype(Tensor gradient, DType dtype) {
   if (!gradient.defined() || gradient.dtype() == dtype) return gradient;
   Tensor result = converted(gradient, dtype);

@@ -53,8 +53,7 @@ struct Prod : Reduction {
 
  private:
   static tl::Tensor reduced_axes_last(const tl::Tensor& x, const Plan& axes) {
-    tl::Shape order(axes.shape.size());
-    std::iota(order.begin(), order.end(), 0);
+    tl::Shape order = tl::other_axes({}, x.ndim());
     std::stable_partition(order.begin(), order.end(),
                           [&](auto axis) { return !axes.reduced[axis]; });
     return tl::permuted_view(x, order);

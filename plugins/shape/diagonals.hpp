@@ -7,18 +7,6 @@
 
 namespace shape {
 
-/// For two different axes, counted from the start.
-inline tl::MutableTensor diagonal(const tl::Tensor& x, std::size_t a, std::size_t b) {
-  const auto [lower, upper] = std::minmax(a, b);
-  tl::Shape shape = x.shape();
-  tl::Shape strides = x.strides();
-  shape[lower] = std::min(shape[a], shape[b]);
-  if (shape[lower] > 1) strides[lower] = strides[a] + strides[b];
-  shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(upper));
-  strides.erase(strides.begin() + static_cast<std::ptrdiff_t>(upper));
-  return tl::MutableTensor(x.view(shape, strides));
-}
-
 struct ExtractDiag : View {
   std::string name() const override { return "extract_diag"; }
 
@@ -31,7 +19,14 @@ struct ExtractDiag : View {
     const tl::Shape axes = tl::resolve_axis_list(
         {context.attribute<std::int64_t>("axis_a"), context.attribute<std::int64_t>("axis_b")},
         x.ndim());
-    return diagonal(x, axes[0], axes[1]);
+    const auto [lower, upper] = std::minmax(axes[0], axes[1]);
+    tl::Shape shape = x.shape();
+    tl::Shape strides = x.strides();
+    shape[lower] = std::min(shape[lower], shape[upper]);
+    if (shape[lower] > 1) strides[lower] += strides[upper];
+    shape.erase(shape.begin() + upper);
+    strides.erase(strides.begin() + upper);
+    return x.view(shape, strides);
   }
 };
 

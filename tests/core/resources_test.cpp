@@ -79,9 +79,6 @@ TEST_CASE("workers take the caller's floating-point modes") {
 }
 
 TEST_CASE("one thread, or the embedder's pool, starts none") {
-  const auto thread_count = [] {
-    return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
-  };
   const auto before = thread_count();
   int tasks = 0;
   const auto own_pool = [&](int count, const std::function<void(int)>& task) {

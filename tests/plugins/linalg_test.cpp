@@ -161,9 +161,6 @@ TEST_CASE("transposed, sliced, conjugated and shared operands are not copied") {
 }
 
 TEST_CASE("BLAS starts no thread, and the caller's OpenMP setting survives") {
-  const auto thread_count = [] {
-    return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
-  };
   const auto registry = tl::Registry::with_standard_ops({.threads = 1});
   const auto before = thread_count();
   omp_set_num_threads(5);

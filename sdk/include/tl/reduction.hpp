@@ -42,7 +42,7 @@ template <class A, class In, class Load, class Combine>
                                  std::int64_t width, A* __restrict out, Load load,
                                  Combine combine) {
   if (rows > fold_leaf) {
-    const std::int64_t half = (rows / 2 + fold_leaf - 1) / fold_leaf * fold_leaf;
+    const std::int64_t half = divide_up(rows / 2, fold_leaf) * fold_leaf;
     alignas(64) std::array<A, fold_width> rest;
     fold_rows(in, half, stride, width, out, load, combine);
     fold_rows(in + half * stride, rows - half, stride, width, rest.data(), load, combine);
@@ -98,8 +98,8 @@ std::unique_ptr<A[]> fold_blocks(const tl_host* host, const In* in, Slab& slab, 
   const Slab from = slab;
   const std::int64_t width = std::min(from.inner, fold_width);
   const std::int64_t block_rows = std::min(from.rows, parallel_grain / width);
-  const std::int64_t blocks = (from.rows + block_rows - 1) / block_rows;
-  const std::int64_t strips = (from.inner + width - 1) / width;
+  const std::int64_t blocks = divide_up(from.rows, block_rows);
+  const std::int64_t strips = divide_up(from.inner, width);
   auto out = std::make_unique_for_overwrite<A[]>(from.outer * blocks * from.inner);
 
   const auto run = [&](std::int64_t begin, std::int64_t end) {
