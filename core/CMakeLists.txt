@@ -1,4 +1,5 @@
 add_library(tl_core STATIC
+  src/accelerator.cpp
   src/allocator.cpp
   src/arange.cpp
   src/backward.cpp
@@ -8,6 +9,7 @@ add_library(tl_core STATIC
   src/control_flow.cpp
   src/conversion.cpp
   src/description.cpp
+  src/devices.cpp
   src/element_text.cpp
   src/elementwise.cpp
   src/execute.cpp
@@ -24,6 +26,8 @@ add_library(tl_core STATIC
   src/primitives.cpp
   src/print.cpp
   src/profiler.cpp
+  src/program.cpp
+  src/program_cache.cpp
   src/random.cpp
   src/recording.cpp
   src/registry.cpp
@@ -32,6 +36,7 @@ add_library(tl_core STATIC
   src/suggest.cpp
   src/tape.cpp
   src/thread_pool.cpp
+  src/transfer.cpp
   src/transpose.cpp
   src/walk.cpp)
 add_library(tl::core ALIAS tl_core)

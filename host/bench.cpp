@@ -16,10 +16,13 @@ using Nanoseconds = std::chrono::duration<double, std::nano>;
 constexpr std::size_t fewest_samples = 5;
 /// Quick calls are timed in batches of this long, so that reading the clock does not count.
 constexpr Nanoseconds batch_time = std::chrono::microseconds(50);
+/// The same for the wait at the end of a batch.
+constexpr Nanoseconds device_batch_time = std::chrono::milliseconds(10);
 
 Nanoseconds time_per_call(Job& job, std::int64_t calls) {
   const auto start = Clock::now();
   for (std::int64_t i = 0; i < calls; ++i) job.run();
+  job.synchronize();
   return Nanoseconds(Clock::now() - start) / calls;
 }
 
@@ -45,7 +48,9 @@ void bench(const Registry& registry, const RunOptions& options, double seconds, 
   Job job(registry, options);
   // The first calls load plugins, start threads and fill the buffer cache.
   const Nanoseconds fastest(sample(job, 1, seconds / 5, 2).front());
-  const auto calls = 1 + static_cast<std::int64_t>(batch_time / fastest);
+  const Device device = registry.device(options.device);
+  const auto calls =
+      1 + static_cast<std::int64_t>((device == cpu ? batch_time : device_batch_time) / fastest);
   if (options.output) save(*options.output, job.run());
 
   std::optional<Profiler> profiler;
@@ -59,12 +64,15 @@ void bench(const Registry& registry, const RunOptions& options, double seconds, 
     const nlohmann::ordered_json report{
         {"median_ns", percentile(50)},   {"p10_ns", percentile(10)},
         {"p90_ns", percentile(90)},      {"calls", total},
-        {"threads", registry.threads()}, {"cpu", to_string(registry.instruction_set())}};
+        {"threads", registry.threads()}, {"cpu", to_string(registry.instruction_set())},
+        {"device", to_string(device)}};
     fmt::print("{}\n", report.dump(2));
   } else {
-    fmt::print("median {} (10% {}, 90% {}) over {} calls; threads: {}, cpu: {}\n",
-               readable(percentile(50)), readable(percentile(10)), readable(percentile(90)), total,
-               registry.threads(), to_string(registry.instruction_set()));
+    fmt::print("median {} (10% {}, 90% {}) over {} calls; {}\n", readable(percentile(50)),
+               readable(percentile(10)), readable(percentile(90)), total,
+               device != cpu ? "device: " + to_string(device)
+                             : fmt::format("threads: {}, cpu: {}", registry.threads(),
+                                           to_string(registry.instruction_set())));
   }
   if (profiler) fmt::print(stderr, "{}", profiler->table());
 }

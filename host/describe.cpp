@@ -63,7 +63,8 @@ void describe_op(const Registry& registry, const OpDescription& op) {
 void describe(const Registry& registry, const std::string& subject, bool json) {
   if (is_tensor_file(subject) && !registry.contains(subject))
     return describe_file(registry, subject, json);
-  const OpDescription& op = registry.get(subject);
+  OpDescription op = registry.get(subject);
+  op.kernels = registry.kernels(subject);
   if (!json) return describe_op(registry, op);
   Json description = Json::parse(to_json(op));
   description["plugin"] = op.plugin;

@@ -74,10 +74,7 @@ DType float_dtype_of(const Bindings& inputs, const Program& program) {
 }  // namespace
 
 Job::Job(const Registry& registry, const RunOptions& options)
-    : registry_(registry), options_(options) {
-  if (options.device != "cpu") {
-    fail(ErrorKind::device, "there is no device '", options.device, "'; the devices are: cpu");
-  }
+    : registry_(registry), options_(options), device_(registry.device(options.device)) {
   if (options.program.ends_with(".onnx")) {
     fail(ErrorKind::argument, "this version runs expressions, and cannot read ONNX models");
   }
@@ -86,14 +83,20 @@ Job::Job(const Registry& registry, const RunOptions& options)
   bind_values();
   check_names(program_, registry, inputs_);
   check_gradients();
+  for (auto& [name, tensor] : inputs_) {
+    if (is_used(name)) tensor = tensor.to(device_);
+  }
+}
+
+bool Job::is_used(const std::string& input) const {
+  const auto& asked = options_.gradients;
+  return program_.inputs.contains(input) || std::count(asked.begin(), asked.end(), input) != 0;
 }
 
 void Job::bind_values() {
   const Arguments arguments = sort_arguments(options_.values);
-  const auto& asked = options_.gradients;
   const auto is_needed = [&](const std::string& name) {
-    return !arguments.named.contains(name) &&
-           (program_.inputs.contains(name) || std::count(asked.begin(), asked.end(), name) != 0);
+    return !arguments.named.contains(name) && is_used(name);
   };
   for (const std::string& file : arguments.files) {
     const FileContents contents = load_supported(registry_, file);
@@ -133,8 +136,8 @@ void Job::check_gradients() const {
 Tensor Job::cotangent_for(const Tensor& output) {
   if (!options_.cotangent || cotangent_.defined()) return cotangent_;
   const std::string& text = *options_.cotangent;
-  if (is_tensor_file(text)) return cotangent_ = load(registry_, text);
-  cotangent_ = inline_value(registry_, "--cotangent", text, output.dtype());
+  if (is_tensor_file(text)) return cotangent_ = load(registry_, text).to(device_);
+  cotangent_ = inline_value(registry_, "--cotangent", text, output.dtype()).to(device_);
   if (cotangent_.ndim() == 0) cotangent_ = cotangent_.view(output.shape(), Shape(output.ndim(), 0));
   return cotangent_;
 }
@@ -144,7 +147,7 @@ std::vector<NamedTensor> Job::run() {
   if (options_.check_finite) finite_check.emplace();
   Bindings steps;
   const auto forward = [&] {
-    return evaluate(program_, registry_, inputs_, default_dtype_, steps);
+    return evaluate(program_, registry_, inputs_, {default_dtype_, device_}, steps);
   };
   if (options_.gradients.empty()) return {{"out", forward()}};
 

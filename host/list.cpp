@@ -21,13 +21,14 @@ void list_as_json(const Registry& registry) {
                      {"summary", op.summary}});
     }
   }
-  const Json cpu{{"name", "cpu"},
-                 {"instruction_set", to_string(registry.instruction_set())},
-                 {"threads", registry.threads()}};
-  const Json all{{"plugins", plugins},
-                 {"ops", ops},
-                 {"devices", Json::array({cpu})},
-                 {"problems", registry.problems()}};
+  Json devices = Json::array();
+  for (const auto& [name, available, details] : registry.devices()) {
+    devices.push_back({{"name", name}, {"available", available}, {"details", details}});
+  }
+  devices[0]["instruction_set"] = to_string(registry.instruction_set());
+  devices[0]["threads"] = registry.threads();
+  const Json all{
+      {"plugins", plugins}, {"ops", ops}, {"devices", devices}, {"problems", registry.problems()}};
   // A path need not be UTF-8.
   fmt::print("{}\n", all.dump(2, ' ', false, Json::error_handler_t::replace));
 }
@@ -41,10 +42,15 @@ void list(const Registry& registry, bool json) {
   for (const auto& [plugin, manifest] : plugins) {
     fmt::print("{} {} ({})\n", plugin.name, plugin.version, manifest.string());
     for (const OpDescription& op : plugin.ops) fmt::print("  {:<14} {}\n", op.name, op.summary);
+    for (const std::string& device : plugin.devices) fmt::print("  the device {}\n", device);
+    if (!plugin.kernels.empty())
+      fmt::print("  {} kernels for other plugins' ops\n", plugin.kernels.size());
     fmt::print("\n");
   }
-  fmt::print("devices\n  {:<14} {}; threads: {}\n", "cpu", to_string(registry.instruction_set()),
-             registry.threads());
+  fmt::print("devices\n");
+  for (const auto& [name, available, details] : registry.devices()) {
+    fmt::print("  {:<14} {}{}\n", name, available ? "" : "unavailable: ", details);
+  }
 }
 
 }  // namespace tl::host

@@ -56,7 +56,8 @@ CLI::App* add_run_command(CLI::App& app, const char* name, const char* purpose, 
   command->add_option("--cotangent", run.cotangent, "The VALUE that backward starts from, not ones")
       ->needs(grad);
   command->add_option("-o,--output", run.output, "Write a .npz, .safetensors or .npy file");
-  command->add_option("--device", run.device, "Where to run")->capture_default_str();
+  command->add_option("--device", run.device, "Where to run: cpu, cuda, cuda:1...")
+      ->capture_default_str();
   command->add_flag("--no-fuse")->description("Run ops one at a time, as this version always does");
   command->add_flag("--profile", run.profile, "Print the time in each op to standard error");
   command->add_flag("--check-finite", run.check_finite, "Stop at the first NaN or inf");

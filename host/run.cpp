@@ -11,12 +11,13 @@ void run(const Registry& registry, const RunOptions& options) {
   std::optional<Profiler> profiler;
   if (options.profile) profiler.emplace();
   const std::vector<NamedTensor> results = job.run();
+  job.synchronize();
 
   if (options.output) {
     save(*options.output, results);
   } else {
     for (const auto& [name, tensor] : results) {
-      const std::string text = to_string(tensor);
+      const std::string text = to_string(tensor.readable());
       fmt::print("{} ={}{}\n", name, text.find('\n') == std::string::npos ? ' ' : '\n', text);
     }
   }

@@ -57,7 +57,7 @@ files::Arrays prepared(const std::vector<NamedTensor>& arrays) {
   for (const auto& [name, tensor] : arrays) {
     if (!names.insert(name).second) fail(ErrorKind::argument, "two arrays are named '", name, "'");
     if (name.find('\0') != std::string::npos) fail(ErrorKind::argument, "a name has a zero byte");
-    contiguous.push_back({name, tensor.contiguous()});
+    contiguous.push_back({name, tensor.readable().contiguous()});
   }
   return contiguous;
 }

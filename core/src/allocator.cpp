@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #endif
 
+#include <algorithm>
 #include <bit>
 #include <new>
 
@@ -12,12 +13,11 @@
 namespace tl::core {
 namespace {
 
-constexpr std::size_t smallest_cached = std::size_t{32} << 10;
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 
 /// Eight sizes for each doubling: near sizes share buffers, and at most an eighth is wasted.
 std::size_t size_class(std::size_t bytes) {
-  const std::size_t step = std::bit_floor(bytes) / 8;
+  const std::size_t step = std::max<std::size_t>(std::bit_floor(bytes) / 8, 256);
   return (bytes + step - 1) / step * step;
 }
 
@@ -27,8 +27,9 @@ std::align_val_t alignment(std::size_t capacity) {
 
 void* obtain(std::size_t capacity) {
   void* data = operator new(capacity, alignment(capacity), std::nothrow);
+  if (data == nullptr) fail(ErrorKind::memory, "cannot allocate ", capacity, " bytes");
 #ifdef __linux__
-  if (data != nullptr && capacity >= huge_page) madvise(data, capacity, MADV_HUGEPAGE);
+  if (capacity >= huge_page) madvise(data, capacity, MADV_HUGEPAGE);
 #endif
   return data;
 }
@@ -37,10 +38,13 @@ void discard(Buffer buffer) { operator delete(buffer.data, alignment(buffer.capa
 
 }  // namespace
 
+MemorySource cpu_memory() { return {obtain, discard, std::size_t{32} << 10}; }
+
 Buffer Allocator::allocate(std::size_t bytes) {
-  const std::size_t capacity = bytes < smallest_cached ? bytes : size_class(bytes);
-  if (capacity >= smallest_cached) {
+  std::size_t capacity = bytes;
+  if (bytes >= source_.smallest_cached) {
     const std::lock_guard lock(mutex_);
+    if (size_class(bytes) <= cap_) capacity = size_class(bytes);  // or else it is never kept
     if (auto [first, last] = by_capacity_.equal_range(capacity); first != last) {
       const Buffer newest = *(--last)->second;  // the likeliest to be in the processor's cache
       by_age_.erase(last->second);
@@ -49,18 +53,18 @@ Buffer Allocator::allocate(std::size_t bytes) {
       return newest;
     }
   }
-  void* data = obtain(capacity);
-  if (data == nullptr) {
+  try {
+    return {source_.obtain(capacity), capacity};
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::memory) throw;
     const std::lock_guard lock(mutex_);
     shrink_to(0);
-    data = obtain(capacity);
+    return {source_.obtain(bytes), bytes};
   }
-  if (data == nullptr) fail(ErrorKind::memory, "cannot allocate ", bytes, " bytes");
-  return {data, capacity};
 }
 
 void Allocator::release(Buffer buffer) noexcept {
-  if (buffer.capacity >= smallest_cached) {
+  if (buffer.capacity >= source_.smallest_cached) {
     const std::lock_guard lock(mutex_);
     if (buffer.capacity <= cap_) {
       shrink_to(cap_ - buffer.capacity);
@@ -69,7 +73,7 @@ void Allocator::release(Buffer buffer) noexcept {
       return;
     }
   }
-  discard(buffer);
+  source_.discard(buffer);
 }
 
 void Allocator::set_cap(std::size_t cap) {
@@ -89,7 +93,7 @@ void Allocator::shrink_to(std::size_t bytes) {
     by_capacity_.erase(by_capacity_.lower_bound(oldest.capacity));
     by_age_.pop_front();
     cached_ -= oldest.capacity;
-    discard(oldest);
+    source_.discard(oldest);
   }
 }
 

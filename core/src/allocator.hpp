@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <list>
 #include <map>
 #include <mutex>
@@ -12,10 +13,19 @@ struct Buffer {
   std::size_t capacity = 0;
 };
 
-/// Keeps large freed buffers, since fresh pages cost more than most ops. The oldest go first.
+/// Where new buffers come from.
+struct MemorySource {
+  std::function<void*(std::size_t bytes)> obtain;  ///< throws an Error if there is no room
+  std::function<void(Buffer)> discard;
+  std::size_t smallest_cached;
+};
+
+MemorySource cpu_memory();
+
+/// Keeps freed buffers, since fresh ones cost more than most ops. The oldest go first.
 class Allocator {
  public:
-  explicit Allocator(std::size_t cap) : cap_(cap) {}
+  Allocator(MemorySource source, std::size_t cap) : source_(std::move(source)), cap_(cap) {}
   ~Allocator() { set_cap(0); }
 
   Buffer allocate(std::size_t bytes);
@@ -26,6 +36,7 @@ class Allocator {
  private:
   void shrink_to(std::size_t bytes);
 
+  MemorySource source_;
   mutable std::mutex mutex_;
   std::size_t cap_;
   std::size_t cached_ = 0;

@@ -26,18 +26,26 @@ TensorList run_backward_loop(Runtime& runtime, const Invocation& call, const Ten
     if (wanted[i] == 0) continue;
     // Terms that are yet to be summed are not rounded to a half type first.
     const bool is_summed = input.shape() != upstream.shape();
-    gradients[i] = allocate(runtime, upstream.shape(), is_summed ? dtype : input.dtype());
+    gradients[i] = allocate_like(upstream, upstream.shape(), is_summed ? dtype : input.dtype());
   }
   inputs.push_back({&upstream, static_cast<DType>(call.kernel->loop_output)});
   const Call raw(runtime, nullptr, call);
-  run_loop(runtime, {call.kernel->backward_loop, raw.state, raw.attributes}, upstream.shape(),
-           inputs, outputs);
+  run_loop(runtime, call.accelerator,
+           raw.loop(call, call.kernel->backward_loop, call.kernel->backward_trace),
+           upstream.shape(), inputs, outputs);
   return gradients;
 }
 
 TensorList run_backward_callback(Runtime& runtime, const Invocation& call, tl_call_fn callback,
                                  const TensorList& upstream, Wanted wanted) {
   Call raw(runtime, nullptr, call);
+  TensorList numbers;  // an elementwise op's plain numbers stayed on the CPU
+  for (tl_tensor*& input : raw.input_handles) {
+    if (input == nullptr || input->view.data == nullptr ||
+        accelerator_of(input) == call.accelerator)
+      continue;
+    input = numbers.emplace_back(number_on(call.accelerator, Tensor::share(input))).handle();
+  }
   Call::Handles outputs = Call::handles(as_span(call.outputs));
   const Call::Handles output_gradients = Call::handles(as_span(upstream));
   const auto saved = detail::to_abi(call.saved);
@@ -67,7 +75,9 @@ TensorList differentiate(Runtime& runtime, const Invocation& call, const TensorL
   const InsideKernel inside;
   if (call.op == nullptr) return run_one_off(call, upstream);
   const tl_kernel_def* kernel = call.kernel;
-  if (call.op->def.form == TL_FORM_ELEMENTWISE && kernel->backward_loop != nullptr) {
+  if (call.op->def.form == TL_FORM_ELEMENTWISE &&
+      (call.accelerator != nullptr ? kernel->backward_trace != nullptr
+                                   : kernel->backward_loop != nullptr)) {
     return run_backward_loop(runtime, call, upstream[0], wanted);
   }
   if (call.op->def.form == TL_FORM_GENERAL && kernel->backward != nullptr) {
@@ -77,9 +87,13 @@ TensorList differentiate(Runtime& runtime, const Invocation& call, const TensorL
         gradient = contiguous(gradient);
       }
     }
+    const CurrentDevice current(call.accelerator);
     return run_backward_callback(runtime, call, kernel->backward, given, wanted);
   }
-  if (call.op->def.gradient == nullptr) fail(ErrorKind::gradient, "has no derivative");
+  if (call.op->def.gradient == nullptr) {
+    fail(ErrorKind::gradient, "has no derivative",
+         call.accelerator != nullptr ? " on " + to_string(call.accelerator->device) : "");
+  }
   return run_backward_callback(runtime, call, call.op->def.gradient, upstream, wanted);
 }
 
@@ -89,6 +103,10 @@ Tensor fit_to_input(Runtime& runtime, const Invocation& call, std::size_t index,
   if (!gradient.defined() || gradient.host() != &runtime) {
     fail(ErrorKind::gradient, "gave no gradient for ", call.input_name(index));
   }
+  if (accelerator_of(gradient) != accelerator_of(input)) {
+    fail(ErrorKind::gradient, "gave a gradient on ", gradient.device(), " for ",
+         call.input_name(index), ", which is on ", input.device());
+  }
   if (gradient.shape() == input.shape() && gradient.dtype() == input.dtype()) return gradient;
   if (call.op == nullptr || call.op->def.form != TL_FORM_ELEMENTWISE ||
       gradient.shape() != call.outputs[0].shape() ||
@@ -96,7 +114,7 @@ Tensor fit_to_input(Runtime& runtime, const Invocation& call, std::size_t index,
     fail(ErrorKind::gradient, "gave a ", gradient.dtype(), " ", gradient.shape(), " gradient for ",
          call.input_name(index), ", which is ", input.dtype(), " ", input.shape());
   }
-  Tensor sum = allocate(runtime, input.shape(), input.dtype());
+  Tensor sum = allocate_like(input, input.shape(), input.dtype());
   sum_to(sum, gradient);
   return sum;
 }
@@ -120,6 +138,7 @@ TensorList run_backward(const Invocation& call, const TensorList& upstream, Want
     check_gradient_finite(call, i, terms, upstream);  // before the sum, its operands can be shown
     check_gradient_finite(call, i, gradients[i], upstream);
   }
+  stopwatch.stop();
   return gradients;
 } catch (const Error& error) {
   rethrow_naming(call.name(), error);

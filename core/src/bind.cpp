@@ -1,10 +1,13 @@
 #include <algorithm>
 #include <cstring>
 
+#include "catalog.hpp"
 #include "conversion.hpp"
 #include "invocation.hpp"
+#include "primitives.hpp"
 #include "runtime.hpp"
 #include "tl/suggest.hpp"
+#include "transfer.hpp"
 
 namespace tl::core {
 namespace {
@@ -83,7 +86,11 @@ DType natural_dtype(const tl_value& number, DTypes allowed) {
   return found != every_dtype.end() ? *found : DType::float32;
 }
 
-void check_tensors(const Runtime& runtime, const Invocation& call, const Arguments& arguments) {
+/// The device of the call's tensors, which must be of this registry.
+Accelerator* shared_device(const Runtime& runtime, const Invocation& call,
+                           const Arguments& arguments) {
+  std::size_t first = arguments.size();
+  const auto device_at = [&](std::size_t i) { return accelerator_of(arguments[i].as.tensor); };
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (arguments[i].type != TL_VALUE_TENSOR) continue;
     if (arguments[i].as.tensor == nullptr)
@@ -91,7 +98,41 @@ void check_tensors(const Runtime& runtime, const Invocation& call, const Argumen
     if (arguments[i].as.tensor->host != &runtime) {
       fail(ErrorKind::argument, call.input_name(i), " belongs to another registry");
     }
+    first = std::min(first, i);
+    if (device_at(i) != device_at(first)) {
+      fail(ErrorKind::device, "devices differ: ", call.input_name(first), " is on ",
+           device_of(device_at(first)), ", ", call.input_name(i), " is on ",
+           device_of(device_at(i)), "; move one of them with to()");
+    }
   }
+  return first < arguments.size() ? device_at(first) : nullptr;
+}
+
+/// The op's own for the device, or else another plugin's, or else its own for any device.
+const tl_kernel_def* find_kernel(const Runtime& runtime, const Invocation& call) {
+  const Op& op = *call.op;
+  const auto slot = static_cast<std::size_t>(call.dtype);
+  if (call.accelerator == nullptr && op.cpu_kernels[slot] != nullptr) return op.cpu_kernels[slot];
+  const std::string_view device = device_of(call.accelerator).name;
+  const auto own = op.device_kernels.find(device);
+  if (own != op.device_kernels.end() && own->second[slot] != nullptr) return own->second[slot];
+  if (op.def.form == TL_FORM_ELEMENTWISE) {
+    return call.accelerator != nullptr ? op.portable_kernels[slot] : nullptr;
+  }
+  const tl_kernel_def* added = runtime.catalog().added_kernel(op.description, device, call.dtype);
+  return added != nullptr ? added : op.portable_kernels[slot];
+}
+
+[[noreturn]] void fail_no_kernel(const Invocation& call) {
+  const Op& op = *call.op;
+  const char* device = device_of(call.accelerator).name;
+  if (!op.dtypes.contains(call.dtype)) {
+    fail(ErrorKind::dtype, "has no kernel for ", call.dtype, " on ", device,
+         op.dtypes.empty() ? "" : "; cast to one of ", op.dtypes);
+  }
+  const bool runs_on_cpu = op.cpu_kernels[static_cast<std::size_t>(call.dtype)] != nullptr;
+  fail(ErrorKind::device, "has no kernel for ", call.dtype, " on ", device,
+       runs_on_cpu ? "; it has one on cpu" : "");
 }
 
 DType shared_dtype(const Invocation& call, const Arguments& arguments) {
@@ -128,9 +169,9 @@ Tensor make_input(Runtime& runtime, const Invocation& call, std::size_t index,
     return tensor;
   }
   if (given.type == TL_VALUE_INTS && own.contains(DType::int64)) {
-    MutableTensor indices = allocate(runtime, {given.count}, DType::int64);
+    MutableTensor indices = allocate(runtime, nullptr, {given.count}, DType::int64);
     std::copy_n(given.as.integers, given.count, indices.mutable_span<std::int64_t>().data());
-    return indices;
+    return no_grad([&] { return transfer(indices, call.accelerator); });
   }
   const bool left_out = given.type == TL_VALUE_NONE;
   if (left_out && (input.flags & TL_INPUT_OPTIONAL) == 0) {
@@ -146,10 +187,11 @@ Tensor make_input(Runtime& runtime, const Invocation& call, std::size_t index,
          static_cast<ValueType>(number.type));
   }
   MutableTensor tensor =
-      allocate(runtime, {}, own.empty() ? call.dtype : natural_dtype(number, own));
+      allocate(runtime, nullptr, {}, own.empty() ? call.dtype : natural_dtype(number, own));
   store_number(number, tensor.dtype(), left_out ? Fit::as_cast : Fit::required,
                tensor.mutable_bytes());
-  return tensor;
+  // A device's elementwise kernel takes it as an argument, which saves a launch.
+  return call.op->def.form == TL_FORM_ELEMENTWISE ? tensor : number_on(call.accelerator, tensor);
 }
 
 }  // namespace
@@ -160,14 +202,11 @@ Invocation bind(Runtime& runtime, const Op& op, std::span<const tl_value> operan
   call.op = &op;
   Arguments arguments = place_operands(op, operands);
   place_named(call, arguments, named);
-  check_tensors(runtime, call, arguments);
-
+  call.accelerator = shared_device(runtime, call, arguments);
   call.dtype = shared_dtype(call, arguments);
-  if (!op.dtypes.contains(call.dtype)) {
-    fail(ErrorKind::dtype, "has no kernel for ", call.dtype, " on cpu",
-         op.dtypes.empty() ? "" : "; cast to one of ", op.dtypes);
-  }
-  call.kernel = op.cpu_kernels[static_cast<std::size_t>(call.dtype)];
+  if (!op.is_composed()) call.kernel = find_kernel(runtime, call);
+  if (op.is_composed() ? !op.dtypes.contains(call.dtype) : call.kernel == nullptr)
+    fail_no_kernel(call);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     call.inputs.push_back(make_input(runtime, call, i, arguments[i]));
   }

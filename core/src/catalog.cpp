@@ -14,6 +14,14 @@ namespace tl::core {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+bool is_for(const AddedKernel& kernel, const OpDescription& op) {
+  return std::string_view(kernel.op).substr(0, kernel.op.find('.')) == op.plugin;
+}
+
+}  // namespace
+
 void Catalog::scan(const fs::path& folder) {
   std::set<fs::path> manifests;
   try {
@@ -45,13 +53,22 @@ void Catalog::scan_manifest(const fs::path& path) try {
 
 void Catalog::install(InstalledPlugin plugin) {
   const std::unique_lock lock(names_mutex_);
-  const auto [slot, is_new] = plugins_.try_emplace(plugin.description.name);
-  Plugin& kept = slot->second;
-  if (!is_new) {
-    if (kept.installed.description == plugin.description) return;
-    fail(ErrorKind::plugin, "ignoring ", plugin.manifest.string(), ": another plugin named '",
-         slot->first, "' was found first, at ", kept.installed.manifest.string());
+  const auto refuse = [&](const std::string& rival, const Plugin& earlier) {
+    fail(ErrorKind::plugin, "ignoring ", plugin.manifest.string(), ": ", rival,
+         " was found first, at ", earlier.installed.manifest.string());
+  };
+  if (const auto earlier = plugins_.find(plugin.description.name); earlier != plugins_.end()) {
+    if (earlier->second.installed.description == plugin.description) return;
+    refuse("another plugin named '" + earlier->first + "'", earlier->second);
   }
+  // Its kernels would take the other's device for their own.
+  for (const std::string& device : plugin.description.devices) {
+    const auto earlier = devices_.find(device);
+    if (earlier != devices_.end())
+      refuse("another device '" + device + "'", *earlier->second.plugin);
+  }
+
+  Plugin& kept = plugins_[plugin.description.name];
   kept.installed = std::move(plugin);
   for (const OpDescription& op : kept.installed.description.ops) {
     Entry& entry = entries_.emplace_back();
@@ -60,6 +77,12 @@ void Catalog::install(InstalledPlugin plugin) {
     kept.entries.push_back(&entry);
     names_[op.name].push_back(&entry);
     names_[op.full_name()].push_back(&entry);
+  }
+  for (std::size_t i = 0; const std::string& device : kept.installed.description.devices) {
+    devices_[device] = {&kept, i++};
+  }
+  for (std::size_t i = 0; const AddedKernel& kernel : kept.installed.description.kernels) {
+    added_kernels_[kernel.op.substr(kernel.op.find('.') + 1)].push_back({&kept, i++});
   }
 }
 
@@ -89,10 +112,54 @@ const Op& Catalog::find(std::string_view name) {
   return *found.op.load(std::memory_order_acquire);
 }
 
+const tl_kernel_def* Catalog::added_kernel(const OpDescription& op, std::string_view device,
+                                           DType dtype) {
+  std::shared_lock lock(names_mutex_);
+  const auto candidates = added_kernels_.find(op.name);
+  if (candidates == added_kernels_.end()) return nullptr;
+  for (const auto [plugin, index] : candidates->second) {
+    const AddedKernel& kernel = plugin->installed.description.kernels[index];
+    if (!is_for(kernel, op) || kernel.device != device || !kernel.dtypes.contains(dtype)) continue;
+    lock.unlock();
+    load(*plugin);
+    return &plugin->contents.kernels[index];
+  }
+  return nullptr;
+}
+
+const tl_device_def& Catalog::device(std::string_view name) {
+  std::shared_lock lock(names_mutex_);
+  const auto [plugin, index] = devices_.find(name)->second;
+  lock.unlock();
+  load(*plugin);
+  return plugin->contents.devices[index];
+}
+
+std::vector<std::string> Catalog::device_names() const {
+  const std::shared_lock lock(names_mutex_);
+  std::vector<std::string> list;
+  list.reserve(devices_.size());
+  for (const auto& [name, part] : devices_) list.push_back(name);
+  return list;
+}
+
+std::vector<KernelDescription> Catalog::kernels_of(const OpDescription& op) const {
+  std::vector<KernelDescription> list = op.kernels;
+  const std::shared_lock lock(names_mutex_);
+  const auto candidates = added_kernels_.find(op.name);
+  if (candidates == added_kernels_.end() || op.form != "general") return list;
+  for (const auto [plugin, index] : candidates->second) {
+    const AddedKernel& kernel = plugin->installed.description.kernels[index];
+    if (is_for(kernel, op)) list.push_back({kernel.device, kernel.dtypes});
+  }
+  return list;
+}
+
 void Catalog::load(Plugin& plugin) {
+  if (plugin.is_loaded) return;
   const std::lock_guard loading(load_mutex_);
   if (plugin.failure) throw Error(*plugin.failure);
-  if (plugin.entries.front()->op != nullptr) return;
+  if (plugin.is_loaded) return;
 
   const PluginDescription& description = plugin.installed.description;
   const auto problem = [&](std::string_view reason) {
@@ -107,11 +174,13 @@ void Catalog::load(Plugin& plugin) {
   }
   plugin.failure = problem("one of its ops was called while it was starting");
   try {
-    auto ops = load_ops(runtime_, plugin.installed, widest_);
+    plugin.contents = load_library(runtime_, plugin.installed, widest_);
+    auto& ops = plugin.contents.ops;
     for (std::size_t i = 0; i < ops.size(); ++i) {
       plugin.entries[i]->op = ops_.emplace_back(std::move(ops[i])).get();
     }
     plugin.failure.reset();
+    plugin.is_loaded = true;
   } catch (const std::exception& error) {
     plugin.failure = problem(error.what());
     throw Error(*plugin.failure);

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <deque>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -12,6 +13,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "library.hpp"
 #include "op.hpp"
 
 namespace tl::core {
@@ -29,6 +31,12 @@ class Catalog {
   /// Loads its plugin if this is the first use.
   const Op& find(std::string_view name);
   const OpDescription& describe(std::string_view name) const { return *entry(name).description; }
+  /// The first on the search path, or null. These two load the plugin if this is its first use.
+  const tl_kernel_def* added_kernel(const OpDescription& op, std::string_view device, DType dtype);
+  const tl_device_def& device(std::string_view name);
+  /// From the manifests alone, as are those below.
+  std::vector<std::string> device_names() const;
+  std::vector<KernelDescription> kernels_of(const OpDescription& op) const;
   bool contains(std::string_view name) const;
   std::vector<std::string> full_names() const;
   std::vector<InstalledPlugin> plugins() const;
@@ -46,6 +54,13 @@ class Catalog {
     InstalledPlugin installed;
     std::vector<Entry*> entries;
     std::optional<Error> failure;
+    LibraryContents contents;
+    std::atomic<bool> is_loaded = false;
+  };
+  /// One of a plugin's kernels or devices.
+  struct Part {
+    Plugin* plugin;
+    std::size_t index;
   };
   struct Hash : std::hash<std::string_view> {
     using is_transparent = void;
@@ -65,6 +80,8 @@ class Catalog {
   mutable std::shared_mutex names_mutex_;
   ByName<Plugin> plugins_;
   ByName<std::vector<Entry*>> names_;  // short and full; an in-process op comes first
+  std::map<std::string, Part, std::less<>> devices_;
+  ByName<std::vector<Part>> added_kernels_;  // by the op's short name, to spare making the full one
   std::deque<Entry> entries_;
   std::vector<std::string> problems_;
 

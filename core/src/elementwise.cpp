@@ -42,7 +42,8 @@ class TiledLoop {
     const auto slot = [&](std::int64_t at) { return scratch.data() + at * tile_; };
     std::array<const void*, max_loop_operands> in{};
     std::array<void*, max_loop_operands> out{};
-    tl_loop call{sizeof(tl_loop), host_, loop_.state, loop_.attributes, 0, in.data(), out.data()};
+    tl_loop call{sizeof(tl_loop), host_,     loop_.state, loop_.attributes.data(), 0,
+                 in.data(),       out.data()};
 
     for (std::int64_t at = begin; at < end; at += tile_) {
       call.count = std::min(tile_, end - at);
@@ -90,10 +91,11 @@ class TiledLoop {
 
 }  // namespace
 
-void run_loop(Runtime& runtime, const Loop& loop, Dims shape, const LoopOperands& inputs,
-              const LoopOperands& outputs) {
+void run_loop(Runtime& runtime, const Accelerator* accelerator, const Loop& loop, Dims shape,
+              const LoopOperands& inputs, const LoopOperands& outputs) {
   const std::int64_t count = element_count(shape);
   if (count == 0) return;
+  if (accelerator != nullptr) return runtime.programs.run(*accelerator, loop, inputs, outputs);
   runtime.pool.parallel_for(count, parallel_grain,
                             TiledLoop(runtime, loop, shape, inputs, outputs));
 }

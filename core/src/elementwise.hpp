@@ -3,6 +3,7 @@
 // The elementwise engine: broadcasting, strides, half types and threads, around a plugin's loop.
 
 #include <boost/container/static_vector.hpp>
+#include <span>
 
 #include "storage.hpp"
 
@@ -18,13 +19,17 @@ inline constexpr std::size_t max_loop_operands = TL_MAX_LOOP_INPUTS + 1;
 using LoopOperands = boost::container::static_vector<LoopOperand, max_loop_operands>;
 
 struct Loop {
-  tl_loop_fn function;
+  const char* name;     ///< its address tells one op from another
+  tl_loop_fn function;  ///< for the CPU
+  tl_trace_fn trace;    ///< for any other device
+  DType dtype;
   void* state = nullptr;
-  const tl_value* attributes = nullptr;
+  std::span<const tl_value> attributes{};
 };
 
-/// The inputs must broadcast to `shape`, and the outputs must have it and be contiguous.
-void run_loop(Runtime& runtime, const Loop& loop, Dims shape, const LoopOperands& inputs,
-              const LoopOperands& outputs);
+/// The inputs must broadcast to `shape`, and the outputs must have it. On the CPU they must be
+/// contiguous.
+void run_loop(Runtime& runtime, const Accelerator* accelerator, const Loop& loop, Dims shape,
+              const LoopOperands& inputs, const LoopOperands& outputs);
 
 }  // namespace tl::core

@@ -21,7 +21,7 @@ using Causes = std::vector<Cause>;
 
 std::optional<std::int64_t> first_non_finite(const Tensor& tensor) {
   if (!dtypes::inexact.contains(tensor.dtype())) return std::nullopt;
-  const Tensor dense = contiguous(tensor);
+  const Tensor dense = contiguous(tensor.readable());
   std::int64_t position = 0;
   visit<dtypes::inexact>(tensor.dtype(), [&]<class T> {
     const auto elements = dense.span<T>();
@@ -36,7 +36,7 @@ std::optional<std::int64_t> first_non_finite(const Tensor& tensor) {
 
 std::string element_at(const Tensor& tensor, Dims shape, std::int64_t position) {
   std::complex<double> scratch;
-  return element_text(Walk(tensor, shape).read(position, 1, &scratch), tensor.dtype());
+  return element_text(Walk(tensor.readable(), shape).read(position, 1, &scratch), tensor.dtype());
 }
 
 /// "nan at [1, 0]"

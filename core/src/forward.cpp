@@ -43,14 +43,16 @@ void run_elementwise(Runtime& runtime, Invocation& call, const Call& raw) {
   const auto computed = static_cast<DType>(call.kernel->loop_output);
   const bool widened = !DTypes(call.kernel->dtypes).contains(call.dtype);
   const DType dtype = widened && computed == DType::float32 ? call.dtype : computed;
-  const Tensor& output = call.outputs.emplace_back(allocate(runtime, dims(shape), dtype));
+  const Tensor& output =
+      call.outputs.emplace_back(allocate(runtime, call.accelerator, dims(shape), dtype));
 
   LoopOperands inputs;
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
     inputs.push_back({call.inputs[i].defined() ? &call.inputs[i] : nullptr, call.loop_dtype(i)});
   }
-  run_loop(runtime, {call.kernel->forward_loop, raw.state, raw.attributes}, dims(shape), inputs,
-           {{&output, computed}});
+  run_loop(runtime, call.accelerator,
+           raw.loop(call, call.kernel->forward_loop, call.kernel->forward_trace), dims(shape),
+           inputs, {{&output, computed}});
 }
 
 void take_outputs(const Runtime& runtime, Invocation& call, Results& results) {
@@ -66,7 +68,7 @@ void infer_outputs(Runtime& runtime, const Invocation& call, Call& raw) {
   if (call.op->def.infer != nullptr) return call_plugin(call.op->def.infer, &raw);
   const Tensor& first = call.inputs[0];
   for (std::int32_t i = 0; i < raw.output_count; ++i) {
-    raw.outputs[i] = allocate(runtime, first.shape(), first.dtype()).release();
+    raw.outputs[i] = allocate(runtime, call.accelerator, first.shape(), first.dtype()).release();
   }
 }
 
@@ -85,10 +87,15 @@ void run_general(Runtime& runtime, Invocation& call, Call& raw) {
       raw.input_handles[i] = call.inputs[i].handle();
     }
   }
+  const CurrentDevice current(call.accelerator);
   call_plugin(call.kernel->forward, &raw);
   take_outputs(runtime, call, results);
   for (std::size_t i = 0; i < declared.size(); ++i) {
     const Tensor& output = call.outputs[i];
+    if (accelerator_of(output) != call.accelerator) {
+      fail(ErrorKind::plugin, "output ", i, " is on ", output.device(), ", but the inputs are on ",
+           device_of(call.accelerator));
+    }
     if (declared[i].defined() &&
         (output.shape() != declared[i].shape() || output.dtype() != declared[i].dtype())) {
       fail(ErrorKind::plugin, "output ", i, " is ", output.dtype(), " ", output.shape(),
@@ -150,12 +157,16 @@ void run_opaque(Runtime& runtime, Invocation& call) {
   raw.requires_grad = this_thread.tape != nullptr ? 1 : 0;
   const Stopwatch stopwatch(call, Pass::forward);
   const InsideKernel inside;
-  if (call.op->def.form == TL_FORM_ELEMENTWISE) return run_elementwise(runtime, call, raw);
+  if (call.op->def.form == TL_FORM_ELEMENTWISE) {
+    run_elementwise(runtime, call, raw);
+    return stopwatch.stop();
+  }
   if (call.op->is_composed()) {
     run_composed(runtime, call, raw);
   } else {
     run_general(runtime, call, raw);
   }
+  stopwatch.stop();
   // An op may hand back an input, or a copy under its id, but a tape must see a new value.
   for (Tensor& output : call.outputs) {
     if (is_shared(output) || holds(call.inputs, output)) output = alias(output);

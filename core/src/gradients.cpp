@@ -45,7 +45,8 @@ void require_double(const Tensor& x, const std::string& what) {
 }
 
 /// No weight is near zero, where it would hide a wrong derivative.
-Tensor random_upstream(const Tensor& output) {
+Tensor random_upstream(const Tensor& anywhere) {
+  const Tensor output = anywhere.readable();
   if (real_parts(output).size() == 1) return ones_like(output);
   Tensor upstream = empty_like(output);
   std::mt19937 random;
@@ -62,14 +63,15 @@ double central_difference(const TensorFunction& function, Tensors inputs, std::s
                           std::size_t part, const Tensor& upstream, double step) {
   const Tensor original = inputs[input];
   const auto evaluate = [&](double direction) {
-    inputs[input] = core::converted(original, original.dtype());
-    double& moved = real_parts(inputs[input])[part];
+    const Tensor changed = core::converted(original.readable(), original.dtype());
+    double& moved = real_parts(changed)[part];
     moved += direction * step * std::max(1.0, std::abs(moved));
+    inputs[input] = changed.to(original.device());
     const Tensor output = function(inputs);
     if (output.shape() != upstream.shape() || output.dtype() != upstream.dtype()) {
       fail(ErrorKind::shape, "[gradcheck] the output's shape or dtype changed with input ", input);
     }
-    return std::pair{moved, output.contiguous()};
+    return std::pair{moved, output.readable().contiguous()};
   };
   const auto [right, above] = evaluate(1);
   const auto [left, below] = evaluate(-1);
@@ -139,7 +141,10 @@ GradcheckResult detail::gradcheck(const TensorFunction& function, const Tensors&
 
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!core::can_have_gradient(inputs[i])) continue;
-    const Tensor gradient = traced.tape.gradient(traced.output, {traced.arguments[i]}, upstream)[0];
+    const Tensor gradient =
+        traced.tape
+            .gradient(traced.output, {traced.arguments[i]}, upstream.to(traced.output.device()))[0]
+            .readable();
     for (std::size_t part = 0; const double claimed : real_parts(gradient)) {
       const auto measure = [&](double step) {
         return central_difference(function, inputs, i, part, upstream, step);

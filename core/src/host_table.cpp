@@ -9,6 +9,7 @@
 #include "recording.hpp"
 #include "runtime.hpp"
 #include "thread_state.hpp"
+#include "transfer.hpp"
 
 namespace tl::core {
 namespace {
@@ -59,11 +60,11 @@ tl_status run_primitive(const char* name, Primitive primitive, tl_tensor* target
 tl_status allocate_for_plugin(const tl_host* host, tl_device device, tl_dtype dtype,
                               std::int32_t ndim, const std::int64_t* shape, tl_tensor** result) {
   return guard(host, [&] {
-    if (device.type != TL_DEVICE_CPU)
-      fail(ErrorKind::device, "there is no device of type ", device.type);
+    Runtime& runtime = Runtime::of(host);
     tl_tensor*& slot = *not_null(result, "the result");
-    slot =
-        allocate(Runtime::of(host), checked_dims(shape, ndim), static_cast<DType>(dtype)).release();
+    slot = allocate(runtime, runtime.devices.at(device), checked_dims(shape, ndim),
+                    static_cast<DType>(dtype))
+               .release();
   });
 }
 
@@ -129,10 +130,10 @@ Invocation& forward_pass(tl_call* call, const char* service) {
 tl_status declare_output(tl_call* call, std::int32_t index, tl_dtype dtype, std::int32_t ndim,
                          const std::int64_t* shape) {
   return guard(call->host, [&] {
-    forward_pass(call, "declare_output");
+    Accelerator* accelerator = forward_pass(call, "declare_output").accelerator;
     if (index < 0 || index >= call->output_count) fail(ErrorKind::plugin, "has no output ", index);
-    Tensor output =
-        allocate(Runtime::of(call->host), checked_dims(shape, ndim), static_cast<DType>(dtype));
+    Tensor output = allocate(Runtime::of(call->host), accelerator, checked_dims(shape, ndim),
+                             static_cast<DType>(dtype));
     release(std::exchange(call->outputs[index], output.release()));
   });
 }
@@ -142,6 +143,43 @@ tl_status save(tl_call* call, const char* name, const tl_value* value) {
     forward_pass(call, "save")
         .saved.push_back({not_null(name, "a saved value's name"),
                           Value::from_abi(*not_null(value, "a saved value"))});
+  });
+}
+
+tl_status find_device(const tl_host* host, const char* name, tl_device* result) {
+  return guard(host, [&] {
+    tl_device& slot = *not_null(result, "the result");
+    slot = device_of(Runtime::of(host).devices.find(not_null(name, "the device's name")));
+  });
+}
+
+/// `otherwise` for the CPU, and for a device that is not open.
+template <class Answer, class Question>
+Answer ask_device(const tl_host* host, tl_device device, Answer otherwise, Question question) {
+  guard(host, [&] {
+    if (const Accelerator* open = Runtime::of(host).devices.at(device)) otherwise = question(*open);
+  });
+  return otherwise;
+}
+
+tl_status transfer_for_plugin(tl_tensor* tensor, tl_device device, tl_tensor** result) {
+  return with_tensor(tensor, [&](const Tensor& source) {
+    tl_tensor*& slot = *not_null(result, "the result");
+    slot = transfer(source, Runtime::of(source.host()).devices.at(device)).release();
+  });
+}
+
+tl_status read_for_plugin(tl_tensor* tensor, void* elements) {
+  return with_tensor(tensor, [&](const Tensor& source) {
+    const Tensor target =
+        wrap(Runtime::of(source.host()), nullptr, elements, source.dtype(), source.shape(), {}, {});
+    source.is_on_cpu() ? copy(target, source) : transfer_into(target, source);
+  });
+}
+
+tl_status synchronize_for_plugin(const tl_host* host, tl_device device) {
+  return guard(host, [&] {
+    if (const Accelerator* open = Runtime::of(host).devices.at(device)) open->synchronize();
   });
 }
 
@@ -178,10 +216,26 @@ tl_host host_table() {
       .sum_to = [](tl_tensor* target,
                    tl_tensor* source) { return run_primitive("sum_to", sum_to, target, source); },
       .parallel_for = parallel_for_plugin,
-      .stream = [](const tl_host*, tl_device) -> void* { return nullptr; },
+      .stream =
+          [](const tl_host* host, tl_device device) {
+            return ask_device<void*>(host, device, nullptr, std::mem_fn(&Accelerator::stream));
+          },
       .call = call_for_plugin,
       .declare_output = declare_output,
       .save = save,
+      .find_device = find_device,
+      .device_name =
+          [](const tl_host* host, tl_device device) {
+            return ask_device(host, device, cpu.name, [](auto& open) { return open.device.name; });
+          },
+      .device_state =
+          [](const tl_host* host, tl_device device) {
+            return ask_device<void*>(host, device, nullptr,
+                                     [](auto& open) { return open.state.get(); });
+          },
+      .transfer = transfer_for_plugin,
+      .read = read_for_plugin,
+      .synchronize = synchronize_for_plugin,
   };
 }
 

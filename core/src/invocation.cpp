@@ -23,12 +23,25 @@ Call::Call(Runtime& runtime, Invocation* forward, const Invocation& invocation)
   for (const Value& value : invocation.attributes) attribute_values.push_back(value.abi());
   size = sizeof(tl_call);
   host = &runtime;
-  state = invocation.op->state.get();
+  const bool is_owners = invocation.kernel == nullptr || invocation.kernel->op == nullptr;
+  state = is_owners ? invocation.op->state.get() : nullptr;
+  attribute_names = invocation.op->attribute_names.data();
+  attribute_count = static_cast<std::int32_t>(invocation.op->attribute_names.size());
   input_count = static_cast<std::int32_t>(input_handles.size());
   output_count = invocation.op->def.output_count;
   inputs = input_handles.data();
   attributes =
       attribute_values.empty() ? invocation.op->raw_defaults.data() : attribute_values.data();
+}
+
+Loop Call::loop(const Invocation& invocation, tl_loop_fn function, tl_trace_fn trace) const {
+  const auto dtype = static_cast<DType>(std::countr_zero(invocation.kernel->dtypes));
+  return {invocation.name().c_str(),
+          function,
+          trace,
+          dtype,
+          state,
+          {attributes, static_cast<std::size_t>(attribute_count)}};
 }
 
 Call::Handles Call::handles(std::span<const Tensor> tensors) {

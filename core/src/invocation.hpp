@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "elementwise.hpp"
 #include "op.hpp"
 #include "storage.hpp"
 #include "tl/tape.hpp"
@@ -26,6 +27,7 @@ struct OneOff {
 struct Invocation {  // NOLINT(bugprone-exception-escape): moving a small_vector never allocates
   const Op* op = nullptr;  ///< null for a one-off
   const tl_kernel_def* kernel = nullptr;
+  Accelerator* accelerator = nullptr;
   std::shared_ptr<const OneOff> one_off;
   DType dtype = DType::float32;  ///< the one that chose the kernel
   TensorList inputs;
@@ -54,6 +56,9 @@ struct Call : tl_call {
 
   using Handles = boost::container::small_vector<tl_tensor*, 3>;
   static Handles handles(std::span<const Tensor> tensors);
+
+  /// For an elementwise op, with one of its kernel's pairs of callbacks.
+  Loop loop(const Invocation& invocation, tl_loop_fn function, tl_trace_fn trace) const;
 
   Invocation* running;  ///< null in a backward pass
   Handles input_handles;

@@ -16,11 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 namespace dll = boost::dll;
 
-struct Contents {
-  PluginDescription description;
-  std::vector<std::unique_ptr<Op>> ops;
-};
-
 /// Code stays mapped until exit, so that nothing which points into it can outlive it.
 void keep_mapped(dll::shared_library library) {
   static std::mutex mutex;
@@ -49,10 +44,27 @@ void check_abi(std::int64_t version) {
        TL_ABI_VERSION, version > TL_ABI_VERSION ? "; upgrade tl" : "");
 }
 
-Contents read_library(const fs::path& path) {
+void read_additions(const tl_plugin_def& def, LibraryContents& contents) {
+  contents.devices = read_list(def.devices, def.device_count, "a device", read_device);
+  for (const tl_device_def& device : contents.devices) {
+    contents.description.devices.emplace_back(device.name);
+  }
+  contents.kernels =
+      read_list(def.kernels, def.kernel_count, "a kernel", read_struct<tl_kernel_def>);
+  for (const tl_kernel_def& kernel : contents.kernels) {
+    const std::string op = read_text(kernel.op, "a kernel's op");
+    if (op.find('.') == std::string::npos || kernel.forward == nullptr) {
+      fail(ErrorKind::plugin, "its kernel for '", op, "' needs a forward, and the op's full name");
+    }
+    contents.description.kernels.push_back({op, read_name(kernel.device, "a kernel's device"),
+                                            DTypes(kernel.dtypes & dtypes::all.bits)});
+  }
+}
+
+LibraryContents read_library(const fs::path& path) {
   const tl_plugin_def def = read_struct(open_library(path), "the result of tl_plugin_entry");
   check_abi(def.abi_version);
-  Contents contents;
+  LibraryContents contents;
   contents.description = {
       .name = read_name(def.name, "the plugin's name"),
       .version = read_text(def.version, "the plugin's version"),
@@ -71,6 +83,7 @@ Contents read_library(const fs::path& path) {
     }
     contents.description.ops.push_back(op->description);
   }
+  read_additions(def, contents);
   return contents;
 }
 
@@ -98,6 +111,9 @@ std::string first_difference(const PluginDescription& listed, const PluginDescri
   if (listed.requirements != actual.requirements || listed.dependencies != actual.dependencies) {
     return "what they require or call differs";
   }
+  if (listed.devices != actual.devices || listed.kernels != actual.kernels) {
+    return "their devices or kernels differ";
+  }
   const auto same_but_for_wording = [](OpDescription a, const OpDescription& b) {
     a.summary = b.summary;
     return a == b;
@@ -123,8 +139,8 @@ void create_state(const Runtime& runtime, Op& op, const fs::path& folder) try {
 
 }  // namespace
 
-std::vector<std::unique_ptr<Op>> load_ops(const Runtime& runtime, const InstalledPlugin& plugin,
-                                          InstructionSet widest) {
+LibraryContents load_library(const Runtime& runtime, const InstalledPlugin& plugin,
+                             InstructionSet widest) {
   check_abi(plugin.description.abi);
   for (const std::string& extension : plugin.description.requirements) {
     if (runtime.extension(&runtime, extension.c_str()) == nullptr) {
@@ -132,7 +148,7 @@ std::vector<std::unique_ptr<Op>> load_ops(const Runtime& runtime, const Installe
     }
   }
   const fs::path path = best_library(plugin, widest);
-  Contents contents = read_library(path);
+  LibraryContents contents = read_library(path);
   if (const auto difference = first_difference(plugin.description, contents.description);
       !difference.empty()) {
     fail(ErrorKind::plugin, "the manifest does not match ", path.filename().string(), ": ",
@@ -140,7 +156,7 @@ std::vector<std::unique_ptr<Op>> load_ops(const Runtime& runtime, const Installe
   }
   for (const auto& op : contents.ops) create_state(runtime, *op, plugin.manifest.parent_path());
   runtime.logger.write(LogLevel::info, "loaded " + path.string());
-  return std::move(contents.ops);
+  return contents;
 }
 
 }  // namespace core

@@ -10,9 +10,17 @@ namespace tl::core {
 
 class Runtime;
 
+/// What a library defines, each in the order of its description.
+struct LibraryContents {
+  PluginDescription description;
+  std::vector<std::unique_ptr<Op>> ops;
+  std::vector<tl_kernel_def> kernels;
+  std::vector<tl_device_def> devices;
+};
+
 /// Opens the best of a plugin's libraries, compares it with the manifest, and makes its ops'
-/// state. Returns the ops in the manifest's order; on failure, none remains.
-std::vector<std::unique_ptr<Op>> load_ops(const Runtime& runtime, const InstalledPlugin& plugin,
-                                          InstructionSet widest);
+/// state. On failure, none remains.
+LibraryContents load_library(const Runtime& runtime, const InstalledPlugin& plugin,
+                             InstructionSet widest);
 
 }  // namespace tl::core

@@ -142,6 +142,12 @@ PluginDescription plugin_from_json(const Parsed& json) {
     const std::string& name = plugin.ops.emplace_back(op_from_json(item, plugin.name)).name;
     if (!names.insert(name).second) fail(ErrorKind::plugin, "it lists op '", name, "' twice");
   }
+  plugin.devices = optional_field<Names>(json, "devices");
+  for (const std::string& device : plugin.devices) core::checked_name(device, "a device's name");
+  for (const Parsed& item : list_field(json, "kernels")) {
+    plugin.kernels.push_back(
+        {field<std::string>(item, "op"), field<std::string>(item, "device"), dtypes_field(item)});
+  }
   return plugin;
 }
 
@@ -185,6 +191,10 @@ std::string to_json(const PluginDescription& plugin) {
   put_unless_default(json, "calls", plugin.dependencies);
   json["ops"] = Json::array();
   for (const OpDescription& op : plugin.ops) json["ops"].push_back(op_to_json(op));
+  put_unless_default(json, "devices", plugin.devices);
+  for (const auto& [op, device, dtypes] : plugin.kernels) {
+    json["kernels"].push_back({{"op", op}, {"device", device}, {"dtypes", to_string(dtypes)}});
+  }
   return json.dump(2) + "\n";
 }
 

@@ -53,8 +53,11 @@ void check_elementwise(const Op& op) {
             "an elementwise op's input has one dtype, and is not variadic");
   }
   for (const tl_kernel_def& kernel : op.kernels) {
-    require(kernel.forward_loop != nullptr && std::popcount(kernel.dtypes) == 1,
-            "an elementwise kernel has one dtype and a forward_loop");
+    const bool is_for_cpu = read_text(kernel.device, "a kernel's device") == "cpu";
+    require(
+        (is_for_cpu ? kernel.forward_loop != nullptr : kernel.forward_trace != nullptr) &&
+            std::popcount(kernel.dtypes) == 1,
+        "an elementwise kernel has one dtype, and a forward_loop or off the CPU a forward_trace");
     require(
         known(kernel.dtypes).empty() || static_cast<std::size_t>(kernel.loop_output) < dtype_count,
         "a kernel's loop_output is not a dtype");
@@ -92,10 +95,12 @@ void index_kernels(Op& op) {
                               [&](const auto& other) { return other.device == device; });
     if (entry == listed.end()) entry = listed.insert(entry, {device, {}});
     entry->dtypes = entry->dtypes | served;
-    if (device != "cpu") continue;
-    op.dtypes = entry->dtypes;
+    op.dtypes = op.dtypes | served;
+    Op::KernelTable& table = device == "cpu"   ? op.cpu_kernels
+                             : device == "any" ? op.portable_kernels
+                                               : op.device_kernels[device];
     for (const DType dtype : every_dtype) {
-      const tl_kernel_def*& slot = op.cpu_kernels[static_cast<std::size_t>(dtype)];
+      const tl_kernel_def*& slot = table[static_cast<std::size_t>(dtype)];
       if (own.contains(dtype) || (served.contains(dtype) && slot == nullptr)) slot = &kernel;
     }
   }
@@ -103,7 +108,7 @@ void index_kernels(Op& op) {
 
 const char* derivative_of(const Op& op) {
   const auto has_backward = [](const auto& kernel) {
-    return kernel.backward || kernel.backward_loop;
+    return kernel.backward || kernel.backward_loop || kernel.backward_trace;
   };
   if (op.inputs.empty()) return "none";
   if (op.stops_gradients) return "stopped";
@@ -146,6 +151,7 @@ Op::Op(const tl_op_def* source, std::string plugin) : def(read_struct(source, "a
     check_signature(*this);
     check_callbacks(*this);
     for (const tl_attribute_def& attribute : attributes) {
+      attribute_names.push_back(attribute.name);
       raw_defaults.push_back(
           defaults.emplace_back(coerce_attribute(attribute, attribute.default_value)).abi());
     }

@@ -3,6 +3,7 @@
 #include <tl/abi.h>
 
 #include <array>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -30,8 +31,13 @@ struct Op {
   std::vector<Value> defaults;
   std::vector<tl_value> raw_defaults;
   bool stops_gradients = false;  ///< at every input
-  DTypes dtypes;                 ///< what it takes on the CPU
-  std::array<const tl_kernel_def*, dtype_count> cpu_kernels{};
+  std::vector<const char*> attribute_names;
+  DTypes dtypes;  ///< what it takes on one device or another
+
+  using KernelTable = std::array<const tl_kernel_def*, dtype_count>;
+  KernelTable cpu_kernels{};
+  KernelTable portable_kernels{};  ///< for "any" device
+  std::map<std::string, KernelTable, std::less<>> device_kernels;
   OpDescription description;
 
   std::shared_ptr<const void> definition;  ///< for an in-process op, what `def` points into

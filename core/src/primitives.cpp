@@ -32,17 +32,40 @@ tl_status add_loop(const tl_loop* loop) {
   return TL_OK;
 }
 
-}  // namespace
-
-void fill(const Tensor& target, const tl_value& number) {
-  const MutableTensor element = allocate(Runtime::of(target.host()), {}, target.dtype());
-  store_number(number, target.dtype(), Fit::required, element.mutable_bytes());
-  copy(target, element);
+tl_status trace_add(tl_trace* trace) {
+  auto& builder = *static_cast<ProgramBuilder*>(trace);
+  const auto dtype = static_cast<DType>(trace->dtype);
+  const DType computed = dtype == DType::complex64 ? DType::complex128 : dtype;
+  const std::array terms{builder.add_cast(computed, trace->inputs[0]),
+                         builder.add_cast(computed, trace->inputs[1])};
+  trace->outputs[0] =
+      builder.add_cast(dtype, builder.add_primitive(TL_PRIMITIVE_ADD, terms.data()));
+  return TL_OK;
 }
 
-void copy(const Tensor& target, const Tensor& source) {
-  require_broadcast("copy", source.shape(), target.shape());
-  if (target.numel() == 0 || copy_if_transposed(target, source)) return;
+/// The engine converts at a loop's ends, so this fills and converts.
+tl_status trace_identity(tl_trace* trace) {
+  trace->outputs[0] = trace->inputs[0];
+  return TL_OK;
+}
+
+void require_same_device(const char* primitive, const Tensor& target, const Tensor& source) {
+  if (accelerator_of(target) == accelerator_of(source)) return;
+  fail(ErrorKind::device, primitive, ": the target is on ", target.device(), " and a source on ",
+       source.device(), "; move it with to()");
+}
+
+void copy_on(const Accelerator& accelerator, const Tensor& target, const Tensor& source) {
+  const DType dtype = source.dtype();
+  if (dtype == target.dtype() && !source.is_on_cpu()) {
+    return accelerator.call(accelerator.def.copy, with_elements(target), with_elements(source));
+  }
+  run_loop(Runtime::of(target.host()), &accelerator, {"copy", nullptr, trace_identity, dtype},
+           target.shape(), {{&source, dtype}}, {{&target, dtype}});
+}
+
+void copy_on_cpu(const Tensor& target, const Tensor& source) {
+  if (copy_if_transposed(target, source)) return;
   const Walk from(source, target.shape());
   const Walk to(target, target.shape());
   const Converter convert = find_converter(source.dtype(), target.dtype());
@@ -69,8 +92,36 @@ void copy(const Tensor& target, const Tensor& source) {
   Runtime::of(target.host()).pool.parallel_for(target.numel(), parallel_grain, copy_range);
 }
 
+/// A source on the CPU may be one number for any device.
+void copy_or_fill(const Tensor& target, const Tensor& source) {
+  if (target.numel() == 0) return;
+  const Accelerator* accelerator = accelerator_of(target);
+  accelerator != nullptr ? copy_on(*accelerator, target, source) : copy_on_cpu(target, source);
+}
+
+}  // namespace
+
+void fill(const Tensor& target, const tl_value& number) {
+  const MutableTensor element = allocate(Runtime::of(target.host()), nullptr, {}, target.dtype());
+  store_number(number, target.dtype(), Fit::required, element.mutable_bytes());
+  copy_or_fill(target, element);
+}
+
+void copy(const Tensor& target, const Tensor& source) {
+  require_same_device("copy", target, source);
+  require_broadcast("copy", source.shape(), target.shape());
+  copy_or_fill(target, source);
+}
+
+Tensor number_on(Accelerator* accelerator, const Tensor& number) {
+  if (accelerator == nullptr) return number;
+  Tensor result = allocate(Runtime::of(number.host()), accelerator, {}, number.dtype());
+  copy_or_fill(result, number);
+  return result;
+}
+
 Tensor converted(const Tensor& source, DType dtype) {
-  Tensor result = allocate(Runtime::of(source.host()), source.shape(), dtype);
+  Tensor result = allocate_like(source, source.shape(), dtype);
   copy(result, source);
   return result;
 }
@@ -78,6 +129,7 @@ Tensor converted(const Tensor& source, DType dtype) {
 void add(const Tensor& target, const Tensor& a, const Tensor& b) {
   require_contiguous("add", target);
   for (const Tensor* term : {&a, &b}) {
+    require_same_device("add", target, *term);
     require_broadcast("add", term->shape(), target.shape());
     if (term->dtype() != target.dtype()) fail(ErrorKind::dtype, "add: the dtypes differ");
   }
@@ -85,12 +137,13 @@ void add(const Tensor& target, const Tensor& a, const Tensor& b) {
   tl_loop_fn loop = nullptr;
   visit<DType::float32 | DType::float64 | dtypes::complexes>(dtype,
                                                              [&]<class T> { loop = add_loop<T>; });
-  run_loop(Runtime::of(target.host()), {.function = loop}, target.shape(),
-           {{&a, dtype}, {&b, dtype}}, {{&target, dtype}});
+  run_loop(Runtime::of(target.host()), accelerator_of(target), {"add", loop, trace_add, dtype},
+           target.shape(), {{&a, dtype}, {&b, dtype}}, {{&target, dtype}});
 }
 
 void sum_to(const Tensor& target, const Tensor& source) {
   require_contiguous("sum_to", target);
+  require_same_device("sum_to", target, source);
   require_broadcast("sum_to", target.shape(), source.shape());
   if (source.numel() == 0) return fill(target, Scalar(0).abi());
   if (source.numel() == target.numel()) {
@@ -98,15 +151,21 @@ void sum_to(const Tensor& target, const Tensor& source) {
     return copy(make_view(target, source.shape(), shaped_like_source.strides(), 0), source);
   }
   if (source.dtype() != target.dtype()) {
-    const Tensor sums = allocate(Runtime::of(target.host()), target.shape(), source.dtype());
+    const Tensor sums = allocate_like(target, target.shape(), source.dtype());
     sum_to(sums, source);
     return copy(target, sums);
   }
 
+  const Tensor dense = contiguous(source);
+  if (const Accelerator* accelerator = accelerator_of(target)) {
+    if (!dtypes::inexact.contains(source.dtype())) {
+      fail(ErrorKind::dtype, "sum_to: expected ", dtypes::inexact, "; got ", source.dtype());
+    }
+    return accelerator->call(accelerator->def.sum_to, with_elements(target), with_elements(dense));
+  }
   std::vector<bool> reduced(source.shape().size(), true);
   std::transform(target.shape().rbegin(), target.shape().rend(), reduced.rbegin(),
                  [](std::int64_t extent) { return extent == 1; });
-  const Tensor dense = contiguous(source);
   visit<dtypes::inexact>(source.dtype(), [&]<class T> {
     using A = Accumulator<T>;
     reduce_axes(

@@ -1,16 +1,22 @@
 #pragma once
 
-// The CPU's five primitives: all the arithmetic that the engine and the tape need.
+// All the arithmetic that the engine and the tape need: done here on the CPU, and otherwise handed
+// to the tensors' device.
 
 #include "tl/tensor.hpp"
 
 namespace tl::core {
+
+class Accelerator;
 
 void fill(const Tensor& target, const tl_value& number);
 /// A strided copy, which broadcasts and converts.
 void copy(const Tensor& target, const Tensor& source);
 void add(const Tensor& target, const Tensor& a, const Tensor& b);
 void sum_to(const Tensor& target, const Tensor& source);
+
+/// A CPU tensor of rank 0 on any device, with no wait for a transfer.
+Tensor number_on(Accelerator* accelerator, const Tensor& number);
 
 /// A new contiguous tensor.
 Tensor converted(const Tensor& source, DType dtype);

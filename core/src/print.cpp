@@ -20,7 +20,9 @@ constexpr std::string_view opening = "tensor(";
 class Printer {
  public:
   explicit Printer(const Tensor& tensor)
-      : tensor_(tensor), elides_(tensor.numel() > longest_in_full) {}
+      : tensor_(tensor.readable()),
+        device_(tensor.device()),
+        elides_(tensor.numel() > longest_in_full) {}
 
   std::string print() {
     if (tensor_.numel() != 0) {
@@ -32,7 +34,8 @@ class Printer {
       text_ += "[]";
     }
     if (elides_ || tensor_.numel() == 0) text_ += ", shape=" + to_string(tensor_.shape());
-    return fmt::format("{}, dtype={})", text_, tensor_.dtype());
+    return fmt::format("{}, dtype={}{})", text_, tensor_.dtype(),
+                       device_ == cpu ? "" : ", device=" + to_string(device_));
   }
 
  private:
@@ -69,7 +72,8 @@ class Printer {
     text_.append(std::max<std::size_t>(inner_axes, 1), '\n').append(opening.size() + axis + 1, ' ');
   }
 
-  const Tensor& tensor_;
+  Tensor tensor_;
+  Device device_;
   bool elides_;
   std::size_t width_ = 0;
   std::string text_{opening};
@@ -109,6 +113,9 @@ std::string to_string(const Value& value) {
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {
   return stream << to_string(tensor);
+}
+std::ostream& operator<<(std::ostream& stream, const Device& device) {
+  return stream << to_string(device);
 }
 std::ostream& operator<<(std::ostream& stream, Dims dims) { return stream << to_string(dims); }
 std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << to_string(dtype); }

@@ -35,6 +35,10 @@ void Registry::install(std::unique_ptr<OpDefinition> definition, std::shared_ptr
 const OpDescription& Registry::get(std::string_view op) const {
   return runtime().catalog().describe(op);
 }
+std::vector<KernelDescription> Registry::kernels(std::string_view op) const {
+  return runtime().catalog().kernels_of(get(op));
+}
+
 bool Registry::contains(std::string_view op) const { return runtime().catalog().contains(op); }
 std::vector<std::string> Registry::list_ops() const { return runtime().catalog().full_names(); }
 std::vector<InstalledPlugin> Registry::plugins() const { return runtime().catalog().plugins(); }
@@ -57,8 +61,35 @@ Tensors Registry::call_all(std::string_view op, const Operands& inputs,
   return {outputs.begin(), outputs.end()};
 }
 
-Tensor Registry::full(Dims shape, Scalar number, DType dtype) const {
-  MutableTensor result = uninitialized(shape, dtype);
+std::vector<DeviceStatus> Registry::devices() const { return runtime().devices.survey(); }
+
+std::vector<std::string> Registry::available_devices() const {
+  std::vector<std::string> names;
+  for (const DeviceStatus& status : devices()) {
+    if (status.available) names.push_back(status.name);
+  }
+  return names;
+}
+
+void Registry::synchronize() const { runtime().devices.synchronize(); }
+
+void Registry::synchronize(const Device& device) const {
+  detail::check(host(), host()->synchronize(host(), device));
+}
+
+void* Registry::stream(const Device& device) const {
+  const core::Accelerator* accelerator = runtime().devices.at(device);
+  return accelerator != nullptr ? accelerator->stream() : nullptr;
+}
+
+void Registry::set_stream(const Device& device, void* stream) {
+  const core::Accelerator* accelerator = runtime().devices.at(device);
+  if (accelerator == nullptr) fail(ErrorKind::device, "cpu has no streams");
+  accelerator->set_stream(stream);
+}
+
+Tensor Registry::full(Dims shape, Scalar number, DType dtype, const Device& device) const {
+  MutableTensor result = uninitialized(shape, dtype, device);
   result.fill(number);
   return result;
 }
@@ -75,8 +106,9 @@ Tensor Registry::reorder_columns(const Tensor& column_major) {
 }
 
 Tensor Registry::wrap(const void* first, DType dtype, Dims shape, Dims strides,
-                      std::shared_ptr<const void> owner) const {
-  return core::wrap(runtime(), first, dtype, shape, strides, std::move(owner));
+                      std::shared_ptr<const void> owner, const Device& device) const {
+  return core::wrap(runtime(), runtime().devices.at(device), first, dtype, shape, strides,
+                    std::move(owner));
 }
 
 int Registry::threads() const { return runtime().pool.threads(); }

@@ -25,8 +25,9 @@ InstructionSet chosen_instruction_set(const RegistryOptions& options) {
 Runtime::Runtime(const RegistryOptions& options)
     : tl_host(host_table()),
       logger(options),
-      allocator(options.cache_bytes),
+      allocator(cpu_memory(), options.cache_bytes),
       pool(options.threads, options.parallel_for),
+      devices(*this, options.cache_bytes),
       catalog_(std::make_unique<Catalog>(*this, chosen_instruction_set(options))) {}
 
 Runtime::~Runtime() = default;
@@ -35,6 +36,7 @@ void Runtime::close() {
   catalog_.reset();
   pool.stop();
   allocator.set_cap(0);
+  devices.stop_caching();
   logger.close();
 }
 

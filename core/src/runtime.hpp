@@ -6,7 +6,9 @@
 #include <memory>
 
 #include "allocator.hpp"
+#include "devices.hpp"
 #include "log.hpp"
+#include "program_cache.hpp"
 #include "thread_pool.hpp"
 #include "tl/registry.hpp"
 
@@ -34,6 +36,8 @@ class Runtime : public tl_host, public boost::intrusive_ref_counter<Runtime> {
   Log logger;
   Allocator allocator;
   ThreadPool pool;
+  Devices devices;
+  ProgramCache programs;
 
  private:
   std::unique_ptr<Catalog> catalog_;

@@ -17,11 +17,15 @@ struct alignas(16) Block : tl_tensor {
   std::atomic<std::int64_t> references = 1;
   std::atomic<std::uint64_t> stamp = 0;
   boost::intrusive_ptr<Runtime> runtime;
+  Accelerator* accelerator = nullptr;
   Tensor base;  // a view's owner, never itself a view, so that freeing does not recurse
   Buffer buffer;
   std::shared_ptr<const void> owner;
   bool foreign = false;
 
+  Allocator& allocator() const {
+    return accelerator != nullptr ? accelerator->allocator : runtime->allocator;
+  }
   std::int64_t* shape() { return reinterpret_cast<std::int64_t*>(this + 1); }
   std::int64_t* strides() { return shape() + view.ndim; }
 };
@@ -48,14 +52,15 @@ std::uint8_t element_code(DType dtype) {
 }
 
 /// Row-major, and with no elements yet.
-Tensor make_block(Runtime& runtime, Dims shape, DType dtype, std::uint64_t id,
-                  std::int64_t inline_bytes = 0) {
+Tensor make_block(Runtime& runtime, Accelerator* accelerator, Dims shape, DType dtype,
+                  std::uint64_t id, std::int64_t inline_bytes = 0) {
   auto* made = new (operator new(sizeof(Block) + 2 * shape.size_bytes() + inline_bytes)) Block;
   made->runtime = &runtime;
+  made->accelerator = accelerator;
   static_cast<tl_tensor&>(*made) = {
       .size = sizeof(tl_tensor),
       .dtype = static_cast<tl_dtype>(dtype),
-      .view = {.device = cpu,
+      .view = {.device = device_of(accelerator),
                .ndim = shape.rank(),
                .element = {element_code(dtype), static_cast<std::uint8_t>(8 * size_of(dtype)), 1},
                .shape = made->shape(),
@@ -115,25 +120,30 @@ std::int64_t checked_bytes(Dims shape, DType dtype) {
   return empty ? 0 : bytes;
 }
 
-MutableTensor allocate(Runtime& runtime, Dims shape, DType dtype) {
+MutableTensor allocate(Runtime& runtime, Accelerator* accelerator, Dims shape, DType dtype) {
   const std::int64_t bytes = checked_bytes(shape, dtype);
-  const bool few = bytes <= largest_inline;
-  MutableTensor tensor(make_block(runtime, shape, dtype, next_id(), few ? bytes : 0));
+  const bool few = accelerator == nullptr && bytes <= largest_inline;
+  MutableTensor tensor(make_block(runtime, accelerator, shape, dtype, next_id(), few ? bytes : 0));
   Block& made = block(tensor);
-  if (!few) made.buffer = runtime.allocator.allocate(static_cast<std::size_t>(bytes));
+  // Even an empty tensor has a buffer, since null data marks a hollow one.
+  if (!few) made.buffer = made.allocator().allocate(std::max<std::size_t>(bytes, 1));
   made.view.data = few ? made.strides() + shape.size() : made.buffer.data;
   made.view.storage_bytes = static_cast<std::uint64_t>(bytes);
   return tensor;
 }
 
-Tensor wrap(Runtime& runtime, const void* first, DType dtype, Dims shape, Dims strides,
-            std::shared_ptr<const void> owner) {
-  if (checked_bytes(shape, dtype) == 0) return allocate(runtime, shape, dtype);
+MutableTensor allocate_like(const Tensor& model, Dims shape, DType dtype) {
+  return allocate(*block(model).runtime, block(model).accelerator, shape, dtype);
+}
+
+Tensor wrap(Runtime& runtime, Accelerator* accelerator, const void* first, DType dtype, Dims shape,
+            Dims strides, std::shared_ptr<const void> owner) {
+  if (checked_bytes(shape, dtype) == 0) return allocate(runtime, accelerator, shape, dtype);
   const auto alignment = size_of(dtype) / (dtypes::complexes.contains(dtype) ? 2 : 1);
   if (first == nullptr || reinterpret_cast<std::uintptr_t>(first) % alignment != 0) {
     fail(ErrorKind::argument, "cannot wrap a pointer that is null, or not aligned for ", dtype);
   }
-  Tensor tensor = make_block(runtime, shape, dtype, next_id());
+  Tensor tensor = make_block(runtime, accelerator, shape, dtype, next_id());
   Block& made = block(tensor);
   const Reach reach = reach_of(shape, strides.empty() ? tensor.strides() : strides, dtype);
   std::copy(strides.begin(), strides.end(), made.strides());
@@ -157,7 +167,7 @@ Tensor make_view(const Tensor& base, Dims shape, Dims strides, std::int64_t offs
            offset, " leaves its storage of ", storage, " bytes");
     }
   }
-  Tensor tensor = make_block(*source.runtime, shape, base.dtype(), next_id());
+  Tensor tensor = make_block(*source.runtime, source.accelerator, shape, base.dtype(), next_id());
   Block& made = block(tensor);
   std::copy(strides.begin(), strides.end(), made.strides());
   made.view.data = source.view.data;
@@ -173,7 +183,8 @@ Tensor alias(const Tensor& tensor) {
 }
 
 Tensor hollow(const Tensor& tensor) {
-  return make_block(*block(tensor).runtime, tensor.shape(), tensor.dtype(), tensor.id());
+  return make_block(*block(tensor).runtime, block(tensor).accelerator, tensor.shape(),
+                    tensor.dtype(), tensor.id());
 }
 
 Tensor duplicate(const Tensor& tensor) {
@@ -193,6 +204,11 @@ Tensor from_column_major(const Tensor& filled) {
 
 Tensor snapshot(const Tensor& tensor) { return block(tensor).foreign ? duplicate(tensor) : tensor; }
 
+Accelerator* accelerator_of(const tl_tensor* tensor) {
+  if (tensor == nullptr) fail(ErrorKind::argument, "the tensor is undefined");
+  return static_cast<const Block*>(tensor)->accelerator;
+}
+
 void retain(tl_tensor* tensor) {
   static_cast<Block*>(tensor)->references.fetch_add(1, std::memory_order_relaxed);
 }
@@ -200,7 +216,7 @@ void retain(tl_tensor* tensor) {
 void release(tl_tensor* tensor) {
   auto* dying = static_cast<Block*>(tensor);
   if (dying == nullptr || dying->references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
-  if (dying->buffer.data != nullptr) dying->runtime->allocator.release(dying->buffer);
+  if (dying->buffer.data != nullptr) dying->allocator().release(dying->buffer);
   dying->~Block();
   operator delete(dying);
 }

@@ -11,6 +11,7 @@
 
 namespace tl::core {
 
+class Accelerator;
 class Runtime;
 
 using TensorList = boost::container::small_vector<Tensor, 3>;
@@ -21,9 +22,11 @@ inline Dims dims(const SmallShape& shape) { return {shape.data(), shape.size()};
 /// The bytes of a contiguous tensor. Refuses a shape that no tensor can have.
 std::int64_t checked_bytes(Dims shape, DType dtype);
 
-MutableTensor allocate(Runtime& runtime, Dims shape, DType dtype);
-Tensor wrap(Runtime& runtime, const void* first, DType dtype, Dims shape, Dims strides,
-            std::shared_ptr<const void> owner);
+MutableTensor allocate(Runtime& runtime, Accelerator* accelerator, Dims shape, DType dtype);
+/// In the registry and on the device of `model`.
+MutableTensor allocate_like(const Tensor& model, Dims shape, DType dtype);
+Tensor wrap(Runtime& runtime, Accelerator* accelerator, const void* first, DType dtype, Dims shape,
+            Dims strides, std::shared_ptr<const void> owner);
 Tensor make_view(const Tensor& base, Dims shape, Dims strides, std::int64_t offset);
 
 /// The same elements under a new id, which tapes take for another value.
@@ -42,6 +45,15 @@ Tensor from_column_major(const Tensor& filled);
 
 /// The tensor, or a copy if its memory is the caller's and so may change later.
 Tensor snapshot(const Tensor& tensor);
+
+Accelerator* accelerator_of(const tl_tensor* tensor);
+inline Accelerator* accelerator_of(const Tensor& tensor) { return accelerator_of(tensor.handle()); }
+
+/// The handle to give a device. Refuses a hollow tensor.
+inline tl_tensor* with_elements(const Tensor& tensor) {
+  tensor.device_bytes();
+  return tensor.handle();
+}
 
 void retain(tl_tensor* tensor);
 void release(tl_tensor* tensor);

@@ -128,6 +128,10 @@ void check_request(const TapeData& tape, const Tensor& output, const Tensors& so
   if (upstream.defined() && upstream.host() != output.host()) {
     fail(ErrorKind::argument, "[gradient] the upstream gradient belongs to another registry");
   }
+  if (upstream.defined() && upstream.device() != output.device()) {
+    fail(ErrorKind::device, "[gradient] the upstream gradient is on ", upstream.device(),
+         ", but the output is on ", output.device(), "; move it with to()");
+  }
   if (upstream.defined() &&
       (upstream.shape() != output.shape() || upstream.dtype() != output.dtype())) {
     fail(upstream.dtype() != output.dtype() ? ErrorKind::dtype : ErrorKind::shape,

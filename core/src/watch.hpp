@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 
+#include "accelerator.hpp"
 #include "invocation.hpp"
 #include "thread_state.hpp"
 #include "tl/diagnostics.hpp"
@@ -13,23 +14,27 @@ namespace tl::core {
 
 enum class Pass : std::uint8_t { forward, backward };
 
+/// Under a profiler it waits for the device at both ends, or it would time only the launch.
 class Stopwatch {
  public:
   Stopwatch(const Invocation& call, Pass pass)
       : call_(call),
         pass_(pass),
         profiler_(this_thread.in_kernel ? nullptr : this_thread.profiler) {
-    if (profiler_ != nullptr) start_ = Clock::now();
+    if (profiler_ != nullptr) start_ = now();
   }
-  ~Stopwatch() {
-    if (profiler_ != nullptr)
-      profiler_->add(call_.name(), pass_ == Pass::backward, Clock::now() - start_);
+
+  void stop() const {
+    if (profiler_ != nullptr) profiler_->add(call_.name(), pass_ == Pass::backward, now() - start_);
   }
-  Stopwatch(const Stopwatch&) = delete;
-  Stopwatch& operator=(const Stopwatch&) = delete;
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  Clock::time_point now() const {
+    if (call_.accelerator != nullptr) call_.accelerator->synchronize();
+    return Clock::now();
+  }
 
   const Invocation& call_;
   Pass pass_;

@@ -32,8 +32,8 @@ std::string unknown_name(const Program& program, const Bindings& inputs, const s
 
 class Machine {
  public:
-  Machine(const Registry& registry, const Bindings& inputs, DType default_dtype, Bindings& kept)
-      : registry_(registry), inputs_(inputs), default_dtype_(default_dtype), kept_(kept) {}
+  Machine(const Registry& registry, const Bindings& inputs, NumberDefaults defaults, Bindings& kept)
+      : registry_(registry), inputs_(inputs), defaults_(defaults), kept_(kept) {}
 
   void run(const Step& step) {
     switch (step.kind) {
@@ -65,7 +65,8 @@ class Machine {
 
   Tensor to_tensor(const Value& value) const {
     if (!value.is_number()) return value.as<Tensor>();
-    return registry_.full({}, value.as<Scalar>(), dtype_for(value.type(), default_dtype_));
+    return registry_.full({}, value.as<Scalar>(), dtype_for(value.type(), defaults_.dtype),
+                          defaults_.device);
   }
 
   Value load(const Step& step) {
@@ -111,7 +112,7 @@ class Machine {
         std::any_of(named.begin(), named.end(), [&](auto& item) { return is_tensor(item.value); });
     const bool is_exact = anchor_numbers(op, shared_operands(op, operands, named), has_tensor);
     const Tensor result = registry_.call(step.name, operands, named);
-    return is_exact && op.form == "elementwise" ? to_number(result) : result;
+    return is_exact && op.form == "elementwise" ? to_number(result) : result.to(defaults_.device);
   }
 
   /// Chooses the dtype where only numbers would. Beside a tensor, as in `where(c, 1, 0)`, it is the
@@ -122,9 +123,10 @@ class Machine {
                                          [](Value* a, Value* b) { return a->type() < b->type(); });
     if (widest == shared.end() || !(*widest)->is_number() || op.kernels.empty()) return false;
     Value& number = **widest;
-    const DType dtype = has_tensor ? dtype_for(number.type(), default_dtype_) : exact_dtype(number);
+    const DType dtype =
+        has_tensor ? dtype_for(number.type(), defaults_.dtype) : exact_dtype(number);
     if (!op.kernels[0].dtypes.contains(dtype)) return false;
-    number = registry_.full({}, number.as<Scalar>(), dtype);
+    number = registry_.full({}, number.as<Scalar>(), dtype, has_tensor ? defaults_.device : cpu);
     return !has_tensor;
   }
 
@@ -145,7 +147,7 @@ class Machine {
 
   const Registry& registry_;
   const Bindings& inputs_;
-  DType default_dtype_;
+  NumberDefaults defaults_;
   Bindings& kept_;
   std::vector<Value> stack_;
   std::map<std::string, Value> steps_;
@@ -168,8 +170,8 @@ void check_names(const Program& program, const Registry& registry, const Binding
 }
 
 Tensor evaluate(const Program& program, const Registry& registry, const Bindings& inputs,
-                DType default_dtype, Bindings& kept) {
-  Machine machine(registry, inputs, default_dtype, kept);
+                NumberDefaults defaults, Bindings& kept) {
+  Machine machine(registry, inputs, defaults, kept);
   for (const Step& step : program.steps) {
     try {
       machine.run(step);

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <concepts>
 #include <tl/formula.hpp>
 
 namespace unary {
 
-using tl::math::Complex;
+using tl::math::ComplexNumber;
 
 struct Neg {
   static constexpr tl::OpInfo info{"neg", "-x", tl::dtypes::numbers, tl::Gradient::constant_slope};
@@ -17,9 +16,7 @@ struct Abs {
   static constexpr tl::OpInfo info{"abs", "|x|; real for a complex x", tl::dtypes::numbers};
 
   auto operator()(auto x) const { return abs(x); }
-  static Complex gradient(std::same_as<double> auto g, std::same_as<Complex> auto z) {
-    return g * sign(z);
-  }
+  static auto gradient(auto g, ComplexNumber auto z) { return g * sign(z); }
 };
 
 struct Sign {
@@ -27,10 +24,9 @@ struct Sign {
 
   auto operator()(auto x) const { return sign(x); }
   /// Only the part of g across the radius turns z.
-  static Complex gradient(Complex g, std::same_as<Complex> auto z) {
-    if (z == 0) return 0;
-    const Complex across = sign(z) * Complex(0, 1);
-    return across * real(conj(across) * g) / abs(z);
+  static auto gradient(auto g, ComplexNumber auto z) {
+    const auto across = sign(z) * tl::math::Complex(0, 1);
+    return select(z == 0, 0, across * real(conj(across) * g) / abs(z));
   }
 };
 
@@ -80,7 +76,7 @@ struct Real {
                                    tl::Gradient::constant_slope};
 
   auto operator()(auto x) const { return x; }
-  double operator()(Complex z) const { return real(z); }
+  auto operator()(ComplexNumber auto z) const { return real(z); }
   auto gradient(auto g, auto x) const { return decltype(x)(g); }
 };
 
@@ -89,8 +85,8 @@ struct Imag {
                                    tl::Gradient::constant_slope};
 
   auto operator()(auto x) const { return decltype(x)(0); }
-  double operator()(Complex z) const { return imag(z); }
-  static Complex gradient(std::same_as<double> auto g, Complex /*z*/) { return {0, g}; }
+  auto operator()(ComplexNumber auto z) const { return imag(z); }
+  static auto gradient(auto g, ComplexNumber auto z) { return decltype(z)(0, g); }
 };
 
 }  // namespace unary

@@ -27,6 +27,7 @@ struct Cast : tl::CustomOp {
     schema.dtypes = tl::dtypes::all;
     schema.inputs[0].read_by_backward = false;
     schema.attributes = {tl::AttributeSchema::required("to", tl::ValueType::string)};
+    schema.devices = {"any"};
     schema.takes_strides = true;
     schema.portable_backward = true;
   }

@@ -40,7 +40,7 @@ struct AttributeDescription {
 };
 
 struct KernelDescription {
-  std::string device;  ///< "any" for a view or composite op
+  std::string device;  ///< "any" for a view, a composite op or a traced formula
   DTypes dtypes;
 
   bool operator==(const KernelDescription&) const = default;
@@ -63,6 +63,15 @@ struct OpDescription {
   bool operator==(const OpDescription&) const = default;
 };
 
+/// A kernel for another plugin's op.
+struct AddedKernel {
+  std::string op;
+  std::string device;
+  DTypes dtypes;
+
+  bool operator==(const AddedKernel&) const = default;
+};
+
 struct PluginDescription {
   std::string name;
   std::string version;
@@ -72,6 +81,8 @@ struct PluginDescription {
   std::vector<std::string> requirements;
   std::vector<std::string> dependencies;
   std::vector<OpDescription> ops;
+  std::vector<std::string> devices;
+  std::vector<AddedKernel> kernels;
 
   bool operator==(const PluginDescription&) const = default;
 };
@@ -79,6 +90,12 @@ struct PluginDescription {
 struct InstalledPlugin {
   PluginDescription description;
   std::filesystem::path manifest;
+};
+
+struct DeviceStatus {
+  std::string name;  ///< with its index, if it is available: "cuda:0"
+  bool available;
+  std::string details;  ///< what it is, or why it is unavailable
 };
 
 /// Loads a plugin's library, and describes it as its manifest should.

@@ -17,12 +17,14 @@ std::string to_string(const Tensor& tensor);
 std::string to_string(const Value& value);
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
+std::ostream& operator<<(std::ostream& stream, const Device& device);
 std::ostream& operator<<(std::ostream& stream, Dims dims);
 std::ostream& operator<<(std::ostream& stream, DType dtype);
 
 template <class T>
-concept Printable = std::derived_from<T, Tensor> || std::same_as<T, Value> ||
-                    std::same_as<T, Dims> || std::same_as<T, DType> || std::same_as<T, DTypes>;
+concept Printable =
+    std::derived_from<T, Tensor> || std::same_as<T, Value> || std::same_as<T, Dims> ||
+    std::same_as<T, DType> || std::same_as<T, DTypes> || std::same_as<T, Device>;
 
 }  // namespace tl
 

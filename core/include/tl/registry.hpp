@@ -33,7 +33,7 @@ struct RegistryOptions {
   /// Takes the messages that would otherwise go to standard error.
   std::function<void(LogLevel, std::string_view)> log;
   LogLevel log_level = LogLevel::warning;
-  /// The most bytes of freed buffers to keep for reuse.
+  /// The most bytes of freed buffers to keep for reuse, on each device.
   std::size_t cache_bytes = std::size_t{1} << 30;
   /// For `with_standard_ops`. By default, where CMake built or found them.
   std::filesystem::path standard_plugins;
@@ -76,6 +76,8 @@ class Registry {
 
   /// By short or full name. Valid as long as the registry.
   const OpDescription& get(std::string_view op) const;
+  /// The devices and dtypes of its own kernels, and of those that other plugins add.
+  std::vector<KernelDescription> kernels(std::string_view op) const;
   bool contains(std::string_view op) const;
   /// Full names, sorted.
   std::vector<std::string> list_ops() const;
@@ -102,12 +104,38 @@ class Registry {
   Tensors backward(std::string_view op, const Tensor& upstream, const Tensors& inputs,
                    const OpContext& context = {}, const Attributes& attributes = {}) const;
 
+  // ---- Devices ----
+
+  /// "cpu", "cuda" or "cuda:1". Opens it, or throws to say why it cannot.
+  Device device(const std::string& name) const { return detail::find_device(host(), name); }
+  /// The names of those that can be used, "cpu" first. This and `devices` load the device plugins.
+  std::vector<std::string> available_devices() const;
+  /// The unavailable ones too.
+  std::vector<DeviceStatus> devices() const;
+
+  /// Waits for the work on every open device, or on one, and throws if any of it failed.
+  void synchronize() const;
+  void synchronize(const Device& device) const;
+
+  /// For CUDA, a cudaStream_t.
+  void* stream(const Device& device) const;
+  /// Later work goes to your stream, after all earlier work. Set the old one again before you
+  /// destroy yours, and let no other thread use the device during this call.
+  void set_stream(const Device& device, void* stream);
+
   // ---- Tensors ----
 
-  MutableTensor uninitialized(Dims shape, DType dtype) const { return {host(), shape, dtype}; }
-  Tensor full(Dims shape, Scalar number, DType dtype = DType::float32) const;
-  Tensor zeros(Dims shape, DType dtype = DType::float32) const { return full(shape, 0, dtype); }
-  Tensor ones(Dims shape, DType dtype = DType::float32) const { return full(shape, 1, dtype); }
+  MutableTensor uninitialized(Dims shape, DType dtype, const Device& device = cpu) const {
+    return {host(), shape, dtype, device};
+  }
+  Tensor full(Dims shape, Scalar number, DType dtype = DType::float32,
+              const Device& device = cpu) const;
+  Tensor zeros(Dims shape, DType dtype = DType::float32, const Device& device = cpu) const {
+    return full(shape, 0, dtype, device);
+  }
+  Tensor ones(Dims shape, DType dtype = DType::float32, const Device& device = cpu) const {
+    return full(shape, 1, dtype, device);
+  }
 
   /// Copies `values`, in row-major order.
   template <class T>
@@ -144,12 +172,12 @@ class Registry {
   /// Uses the caller's memory, with no copy. It must outlive the tensor and its views, as `owner`
   /// can ensure, and must not change while an op runs. No strides means row-major.
   template <class T>
-  Tensor wrap(const T* first, Dims shape, Dims strides = {},
-              std::shared_ptr<const void> owner = {}) const {
-    return wrap(first, dtype_of<T>, shape, strides, std::move(owner));
+  Tensor wrap(const T* first, Dims shape, Dims strides = {}, std::shared_ptr<const void> owner = {},
+              const Device& device = cpu) const {
+    return wrap(first, dtype_of<T>, shape, strides, std::move(owner), device);
   }
   Tensor wrap(const void* first, DType dtype, Dims shape, Dims strides = {},
-              std::shared_ptr<const void> owner = {}) const;
+              std::shared_ptr<const void> owner = {}, const Device& device = cpu) const;
 
   // ---- Resources ----
 

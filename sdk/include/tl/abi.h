@@ -81,7 +81,7 @@ typedef uint64_t tl_dtype_set;
 #define TL_DTYPE_BIT(dtype) (UINT64_C(1) << (dtype))
 
 /* DLPack's DLDevice, with its numbering of types. */
-enum { TL_DEVICE_CPU = 1 };
+enum { TL_DEVICE_CPU = 1, TL_DEVICE_CUDA = 2, TL_DEVICE_TYPE_LIMIT = 64 };
 typedef struct tl_device {
   int32_t type;
   int32_t index;
@@ -113,7 +113,7 @@ typedef struct tl_tensor {
   uint64_t id;         /* tensors with one id hold the same value */
 } tl_tensor;
 
-/* The first element of a CPU tensor. */
+/* The first element, on the CPU or on a device whose handles are addresses, as CUDA's are. */
 static inline void* tl_data(const tl_tensor* tensor) {
   return (char*)tensor->view.data + tensor->view.byte_offset;
 }
@@ -185,6 +185,10 @@ typedef struct tl_call {
   tl_tensor** input_gradients;        /* store each wanted one, in its input's shape and dtype */
   const tl_named_value* saved;        /* what the forward pass gave to host->save, in order */
   int64_t saved_count;
+
+  /* In either pass, for a kernel that was built apart from its op. */
+  const char* const* attribute_names;
+  int32_t attribute_count;
 } tl_call;
 
 /* One run of an elementwise op: `count` adjacent elements of each operand.
@@ -201,7 +205,104 @@ typedef struct tl_loop {
   void* const* outputs;
 } tl_loop;
 
+/* ---- Formulas as data ---- */
+
+/* Each means what the standard op of its name does, or else C's function. Operands share a dtype,
+ * which the result has too unless it says otherwise. The half types and complex64 are only ever
+ * inputs, constants and the ends of casts.
+ * I: integers.  R: float32 and float64.  C: complex128.  B: bool. */
+enum {
+  TL_PRIMITIVE_INPUT = 0,    /* operands[0] numbers the input */
+  TL_PRIMITIVE_CONSTANT = 1, /* operands[0] numbers the constant */
+  TL_PRIMITIVE_CAST = 2,     /* from any dtype to any other */
+  TL_PRIMITIVE_SELECT = 3,   /* a bool, and two of IRCB */
+  TL_PRIMITIVE_NOT = 4,      /* B */
+  TL_PRIMITIVE_AND = 5,
+  TL_PRIMITIVE_OR = 6,
+  TL_PRIMITIVE_EQUAL = 7, /* IRC, giving a bool */
+  TL_PRIMITIVE_LESS = 8,  /* IR, giving a bool */
+  TL_PRIMITIVE_LESS_EQUAL = 9,
+  TL_PRIMITIVE_REM = 10, /* IR */
+  TL_PRIMITIVE_MAXIMUM = 11,
+  TL_PRIMITIVE_MINIMUM = 12,
+  TL_PRIMITIVE_FLOOR = 13,
+  TL_PRIMITIVE_CEIL = 14,
+  TL_PRIMITIVE_TRUNC = 15,
+  TL_PRIMITIVE_ROUND = 16,
+  TL_PRIMITIVE_ADD = 17, /* IRC */
+  TL_PRIMITIVE_SUB = 18,
+  TL_PRIMITIVE_MUL = 19,
+  TL_PRIMITIVE_DIV = 20,
+  TL_PRIMITIVE_POW = 21,
+  TL_PRIMITIVE_FMA = 22,
+  TL_PRIMITIVE_NEG = 23,
+  TL_PRIMITIVE_SIGN = 24,
+  TL_PRIMITIVE_ABS = 25,  /* IRC, giving float64 for C */
+  TL_PRIMITIVE_SQRT = 26, /* RC */
+  TL_PRIMITIVE_EXP = 27,
+  TL_PRIMITIVE_EXPM1 = 28,
+  TL_PRIMITIVE_LOG = 29,
+  TL_PRIMITIVE_LOG1P = 30,
+  TL_PRIMITIVE_SIN = 31,
+  TL_PRIMITIVE_COS = 32,
+  TL_PRIMITIVE_TANH = 33,
+  TL_PRIMITIVE_ERF = 34, /* R */
+  TL_PRIMITIVE_COPYSIGN = 35,
+  TL_PRIMITIVE_MUL_ADD = 36, /* R: a * b + c, rounded once or twice */
+  TL_PRIMITIVE_IMAG = 37,    /* C, giving float64 */
+  TL_PRIMITIVE_COMPLEX = 38  /* two float64, giving C */
+};
+
+/* An elementwise op's account of what its loop does to one element. Values are numbers that the
+ * host hands out, and -1 stands for none. `inputs` and `outputs` are as in tl_loop, and in the
+ * same dtypes. The host keeps the result for as long as the attributes stay the same. */
+typedef struct tl_trace tl_trace;
+struct tl_trace {
+  uint32_t size;
+  tl_dtype dtype; /* the kernel's */
+  const tl_host* host;
+  void* state;
+  const tl_value* attributes;
+  const int32_t* inputs;
+  const uint8_t* wanted; /* one for each output */
+  int32_t* outputs;      /* store each wanted one */
+
+  /* `number` is converted as by `cast`. `operands` holds as many as the primitive takes. */
+  tl_status (*constant)(tl_trace* trace, tl_dtype dtype, const tl_value* number, int32_t* result);
+  tl_status (*cast)(tl_trace* trace, tl_dtype dtype, int32_t operand, int32_t* result);
+  tl_status (*apply)(tl_trace* trace, int32_t primitive, const int32_t* operands, int32_t* result);
+};
+
+typedef struct tl_instruction {
+  int32_t primitive;
+  tl_dtype dtype;      /* of its result */
+  int32_t operands[3]; /* earlier instructions, and then -1 */
+} tl_instruction;
+
+/* One element of its instruction's dtype, at the start of these bytes. The rest are zero. */
+typedef struct tl_constant {
+  uint64_t words[2];
+} tl_constant;
+
+/* What the host makes of traces, for a device to run. Its types have been checked, and an output
+ * depends on every instruction. */
+typedef struct tl_program {
+  uint32_t size;
+  int32_t instruction_count;
+  uint64_t id;      /* in one registry, programs with one id differ only in their constants */
+  const char* name; /* of the op, for errors */
+  const tl_instruction* instructions;
+  const tl_constant* constants;
+  const int32_t* results; /* the instruction behind each output */
+  int32_t constant_count;
+  int32_t input_count;
+  int32_t output_count;
+} tl_program;
+
+/* ---- The host ---- */
+
 typedef tl_status (*tl_call_fn)(tl_call* call);
+typedef tl_status (*tl_trace_fn)(tl_trace* trace);
 typedef tl_status (*tl_loop_fn)(const tl_loop* loop);
 typedef tl_status (*tl_task_fn)(void* data, int64_t begin, int64_t end);
 
@@ -229,7 +330,8 @@ struct tl_host {
   /* The same value in row-major order; a copy only if needed. */
   tl_status (*contiguous)(tl_tensor* tensor, tl_tensor** result);
 
-  /* The primitives of every device. They have no derivative. A target must not overlap a source.
+  /* The primitives of every device. They have no derivative. A target must be on the device of
+   * its sources, and not overlap them.
    * fill:   fails if the number does not fit the target's dtype.
    * copy:   any strides on both sides; broadcasts the source, and converts it as `cast` does.
    * add:    float or complex tensors of one dtype; broadcasts; a contiguous target.
@@ -244,7 +346,7 @@ struct tl_host {
    * when all have ended. A call from inside a task runs on that task's thread. */
   tl_status (*parallel_for)(const tl_host* host, int64_t count, int64_t grain, tl_task_fn task,
                             void* data);
-  /* The stream on which to launch work for a device; null for the CPU. */
+  /* The stream on which a kernel launches its work: for CUDA, a cudaStream_t. Null for the CPU. */
   void* (*stream)(const tl_host* host, tl_device device);
 
   /* Runs an op, best named in full ("binary.add"). An input is a tensor, a plain number, none, or
@@ -258,6 +360,19 @@ struct tl_host {
                               const int64_t* shape);
   /* For a forward pass, on its own thread. The host copies the value or retains the tensor. */
   tl_status (*save)(tl_call* call, const char* name, const tl_value* value);
+
+  /* Opens "cpu", "cuda" or "cuda:1", or says why it cannot. */
+  tl_status (*find_device)(const tl_host* host, const char* name, tl_device* result);
+  /* For an open device: its name without the index, which is never freed, and its state from
+   * tl_device_def.open, whose type only that plugin knows. */
+  const char* (*device_name)(const tl_host* host, tl_device device);
+  void* (*device_state)(const tl_host* host, tl_device device);
+  /* The same tensor if it is there already, or else a copy, through which gradients flow back. */
+  tl_status (*transfer)(tl_tensor* tensor, tl_device device, tl_tensor** result);
+  /* Waits for a tensor on any device, and copies its elements out in row-major order. */
+  tl_status (*read)(tl_tensor* tensor, void* elements);
+  /* Waits for the device's work, and fails if any of that did. */
+  tl_status (*synchronize)(const tl_host* host, tl_device device);
 };
 
 /* ---- What a plugin describes ---- */
@@ -299,14 +414,19 @@ enum {
 typedef struct tl_kernel_def {
   uint32_t size;
   uint32_t flags;
-  const char* device; /* "cpu" */
+  /* "cpu", "cuda", or "any" for a kernel that only calls the host, or that is traced. */
+  const char* device;
   /* An elementwise kernel has exactly one. Its float32 loops also serve the half types. */
   tl_dtype_set dtypes;
   tl_call_fn forward; /* general ops */
   tl_call_fn backward;
-  tl_loop_fn forward_loop; /* elementwise ops */
+  tl_loop_fn forward_loop; /* elementwise ops on "cpu" */
   tl_loop_fn backward_loop;
   tl_dtype loop_output;
+  tl_trace_fn forward_trace; /* elementwise ops on "any" */
+  tl_trace_fn backward_trace;
+  /* Only in tl_plugin_def.kernels: the full name of a general op. Its calls have no state. */
+  const char* op;
 } tl_kernel_def;
 
 enum {
@@ -352,6 +472,48 @@ typedef struct tl_op_def {
   const void* (*extension)(const char* name);
 } tl_op_def;
 
+/* A kind of device, of which a machine may have several. Each does its work in the order in which
+ * it was given, and may do it after the call has returned. So freed memory can be handed out again
+ * at once. Tensors given to these functions are not empty, and are on that device. */
+typedef struct tl_device_def {
+  uint32_t size;
+  int32_t type;     /* above TL_DEVICE_CPU, and below TL_DEVICE_TYPE_LIMIT */
+  const char* name; /* letters, digits and underscores */
+
+  /* How many there are. If none, it fails and says why. */
+  tl_status (*count)(const tl_host* host, int32_t* result);
+  /* A line for people, such as the model and its memory. */
+  tl_status (*describe)(const tl_host* host, int32_t index, char* text, uint32_t capacity);
+  /* One state for each registry and index. It is closed once the registry and its tensors have
+   * gone, so it must hold no tensor itself. */
+  tl_status (*open)(const tl_host* host, int32_t index, void** state);
+  void (*close)(void* state);
+
+  /* At least one byte. The handle must not be null. The host caches what tensors free. */
+  tl_status (*allocate)(void* state, uint64_t bytes, void** handle);
+  void (*release)(void* state, void* handle);
+  /* Between contiguous tensors of one shape and dtype, of which one is here, and the other on the
+   * CPU or on another device of this type. It has ended when it returns. */
+  tl_status (*transfer)(void* state, tl_tensor* target, tl_tensor* source);
+  /* Waits for all work, and reports a failure that it has not yet reported. */
+  tl_status (*synchronize)(void* state);
+
+  /* As in tl_host, but between tensors of one dtype. The host fills, converts and adds with `run`.
+   * `sum_to` gets a contiguous source, which is larger than its target. */
+  tl_status (*copy)(void* state, tl_tensor* target, tl_tensor* source);
+  tl_status (*sum_to)(void* state, tl_tensor* target, tl_tensor* source);
+  /* The outputs have one shape, to which the inputs broadcast. All have any strides. */
+  tl_status (*run)(void* state, const tl_program* program, tl_tensor* const* inputs,
+                   tl_tensor* const* outputs);
+
+  /* The rest is optional. Work on a new stream must wait for what was given to the old one. */
+  void* (*stream)(void* state);
+  tl_status (*set_stream)(void* state, void* stream);
+  /* Around each general kernel, for an API that has a current device on each thread. */
+  tl_status (*enter)(void* state, void** previous);
+  void (*leave)(void* state, void* previous);
+} tl_device_def;
+
 typedef struct tl_plugin_def {
   uint32_t size;
   uint32_t abi_version; /* TL_ABI_VERSION */
@@ -364,6 +526,11 @@ typedef struct tl_plugin_def {
   const char* const* requirements; /* host extensions without which it must not be loaded */
   const char* const* dependencies; /* other plugins whose ops it calls */
   const void* (*extension)(const char* name);
+  int32_t kernel_count;
+  int32_t device_count;
+  /* For other plugins' ops, where those have no kernel of their own for the device and dtype. */
+  const tl_kernel_def* const* kernels;
+  const tl_device_def* const* devices;
 } tl_plugin_def;
 
 /* Describes the plugin, and does nothing else. Null if it cannot. */

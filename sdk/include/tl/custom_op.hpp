@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "tl/call_bridge.hpp"
 #include "tl/convert.hpp"
 #include "tl/op_context.hpp"
 #include "tl/op_schema.hpp"
@@ -12,8 +13,6 @@
 #include "tl/tensor.hpp"
 
 namespace tl {
-
-using Outputs = std::vector<MutableTensor>;
 
 struct OutputType {
   std::optional<Shape> shape;  ///< empty if it depends on the data: forward then assigns the output

@@ -16,7 +16,7 @@ namespace detail {
 class CustomOpCalls {
  public:
   explicit CustomOpCalls(std::unique_ptr<CustomOp> op)
-      : op_(std::move(op)), schema_(schema_of(*op_)) {}
+      : op_(std::move(op)), form_(schema_of(*op_).form) {}
 
   static OpSchema schema_of(const CustomOp& op) {
     OpSchema schema{.name = op.name(), .inputs = unnamed_inputs(op.num_inputs())};
@@ -36,12 +36,14 @@ class CustomOpCalls {
     if (schema.form == Form::general) {
       callbacks.infer = entry<&CustomOpCalls::infer>;
       callbacks.gradient = schema.portable_backward ? differentiate : nullptr;
-      kernels.push_back(
-          {.flags = schema.takes_strides ? std::uint32_t{TL_KERNEL_TAKES_STRIDES} : 0U,
-           .device = "cpu",
-           .dtypes = schema.dtypes.bits,
-           .forward = entry<&CustomOpCalls::forward>,
-           .backward = schema.portable_backward ? nullptr : differentiate});
+      for (const std::string& device : schema.devices) {
+        kernels.push_back(
+            {.flags = schema.takes_strides ? std::uint32_t{TL_KERNEL_TAKES_STRIDES} : 0U,
+             .device = device.c_str(),  // moving the schema leaves the list's items in place
+             .dtypes = schema.dtypes.bits,
+             .forward = entry<&CustomOpCalls::forward>,
+             .backward = schema.portable_backward ? nullptr : differentiate});
+      }
     } else {
       callbacks.compose = entry<&CustomOpCalls::forward>;
       callbacks.gradient =
@@ -56,34 +58,12 @@ class CustomOpCalls {
     return guard(call->host, [&] { (static_cast<CustomOpCalls*>(call->state)->*Step)(*call); });
   }
 
-  static Tensors share(tl_tensor* const* handles, std::int32_t count) {
-    Tensors tensors(static_cast<std::size_t>(count));
-    std::transform(handles, handles + count, tensors.begin(), Tensor::share);
-    return tensors;
-  }
-
-  static void expect_count(const char* what, std::size_t got, std::int32_t expected) {
-    if (std::cmp_not_equal(got, expected)) {
-      fail(ErrorKind::plugin, "gave ", got, " ", what, " where ", expected, " are declared");
-    }
-  }
-
-  OpContext context_of(const tl_call& call) const {
-    OpContext context;
-    context.requires_grad_ = call.requires_grad != 0;
-    for (std::size_t i = 0; i < schema_.attributes.size(); ++i) {
-      context.attributes_.push_back(
-          {schema_.attributes[i].name, Value::from_abi(call.attributes[i])});
-    }
-    return context;
-  }
-
   void infer(tl_call& call) const {
-    const Tensors inputs = share(call.inputs, call.input_count);
-    const OpContext context = context_of(call);
+    const Tensors inputs = CallBridge::share(call.inputs, call.input_count);
+    const OpContext context = CallBridge::context_of(call);
     op_->validate_inputs(inputs, context);
     const auto types = op_->infer_outputs(inputs, context);
-    expect_count("output types", types.size(), call.output_count);
+    CallBridge::expect_count("output types", types.size(), call.output_count);
     for (std::int32_t i = 0; const auto& [shape, dtype] : types) {
       if (shape) {
         check(call.host, call.host->declare_output(&call, i, static_cast<tl_dtype>(dtype),
@@ -94,40 +74,19 @@ class CustomOpCalls {
   }
 
   void forward(tl_call& call) const {
-    const Tensors inputs = share(call.inputs, call.input_count);
-    OpContext context = context_of(call);
-    if (schema_.form != Form::general) op_->validate_inputs(inputs, context);
-    Outputs outputs;
-    for (Tensor& given : share(call.outputs, call.output_count)) {
-      outputs.emplace_back(std::move(given));
-    }
-    op_->forward(inputs, outputs, context);
-    expect_count("outputs", outputs.size(), call.output_count);
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      Tensor::adopt(std::exchange(call.outputs[i], outputs[i].release()));
-    }
-    for (const auto& [name, value] : context.saved_) {
-      check(call.host, call.host->save(&call, name.c_str(), &value.abi()));
-    }
+    CallBridge::forward(call, [&](const Tensors& inputs, Outputs& outputs, OpContext& context) {
+      if (form_ != Form::general) op_->validate_inputs(inputs, context);
+      op_->forward(inputs, outputs, context);
+    });
   }
 
   void backward(tl_call& call) const {
-    OpContext context = context_of(call);
-    context.wanted_.assign(call.wanted, call.wanted + call.input_count);
-    context.outputs_ = share(call.outputs, call.output_count);
-    for (std::int64_t i = 0; i < call.saved_count; ++i) {
-      context.saved_.push_back({call.saved[i].name, Value::from_abi(call.saved[i].value)});
-    }
-    Tensors gradients = op_->backward(share(call.output_gradients, call.output_count),
-                                      share(call.inputs, call.input_count), context);
-    expect_count("gradients", gradients.size(), call.input_count);
-    for (std::size_t i = 0; i < gradients.size(); ++i) {
-      call.input_gradients[i] = gradients[i].release();
-    }
+    CallBridge::backward(call,
+                         [&](const auto&... arguments) { return op_->backward(arguments...); });
   }
 
   std::unique_ptr<CustomOp> op_;
-  OpSchema schema_;
+  Form form_;
 };
 
 }  // namespace detail

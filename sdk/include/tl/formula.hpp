@@ -10,6 +10,7 @@
 
 #include "tl/formula/declaration.hpp"  // IWYU pragma: export
 #include "tl/formula/loops.hpp"
+#include "tl/formula/traces.hpp"
 #include "tl/math.hpp"  // IWYU pragma: export
 #include "tl/op_definition.hpp"
 #include "tl/plugin.hpp"  // IWYU pragma: export
@@ -82,16 +83,27 @@ struct OpAdapter<F> {
   static void add_kernel(std::vector<tl_kernel_def>& kernels) {
     if constexpr (has_loops(D)) {
       using Loops = math::FormulaLoops<F, ElementOf<D>>;
-      tl_kernel_def kernel{.flags = TL_KERNEL_IN_PLACE_SAFE,
-                           .device = "cpu",
-                           .dtypes = DTypes(D).bits,
-                           .forward_loop = Loops::forward,
-                           .loop_output = static_cast<tl_dtype>(Loops::output)};
-      if constexpr (dtypes::inexact.contains(Loops::output) && kind != Gradient::none &&
-                    kind != Gradient::unit_slope) {
-        kernel.backward_loop = Loops::backward;
+      constexpr bool has_backward = dtypes::inexact.contains(Loops::output) &&
+                                    kind != Gradient::none && kind != Gradient::unit_slope;
+      const tl_kernel_def common{.dtypes = DTypes(D).bits,
+                                 .loop_output = static_cast<tl_dtype>(Loops::output)};
+
+      tl_kernel_def& loops = kernels.emplace_back(common);
+      loops.flags = TL_KERNEL_IN_PLACE_SAFE;
+      loops.device = "cpu";
+      loops.forward_loop = Loops::forward;
+      if constexpr (has_backward) loops.backward_loop = Loops::backward;
+
+      if constexpr (F::info.traced) {
+        using Traces = math::FormulaTraces<F, math::Traced<ElementOf<D>>>;
+        static_assert(Traces::template agrees_with<Loops>,
+                      "devices would miss an overload for Vec, Integer or Complex: take auto or "
+                      "tl::math::ComplexNumber auto, or set traced = false");
+        tl_kernel_def& traces = kernels.emplace_back(common);
+        traces.device = "any";
+        traces.forward_trace = Traces::forward;
+        if constexpr (has_backward) traces.backward_trace = Traces::backward;
       }
-      kernels.push_back(kernel);
     }
   }
 

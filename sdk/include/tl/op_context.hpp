@@ -15,7 +15,7 @@ namespace tl {
 
 class Registry;
 namespace detail {
-class CustomOpCalls;
+struct CallBridge;
 }
 
 /// What one call of an op knows beside its tensors, and carries from forward to backward.
@@ -62,7 +62,7 @@ class OpContext {
 
  private:
   friend class Registry;
-  friend class detail::CustomOpCalls;
+  friend struct detail::CallBridge;
 
   static const Value& find(const std::vector<NamedValue>& list, std::string_view name,
                            const char* what) {

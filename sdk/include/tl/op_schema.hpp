@@ -67,6 +67,8 @@ struct OpSchema {
   std::vector<AttributeSchema> attributes;
   int outputs = 1;
   DTypes dtypes = DType::float32;
+  /// Where a CustomOp's `forward` and `backward` run. "any" says that they only call the host.
+  std::vector<std::string> devices{"cpu"};
   bool takes_strides = false;  ///< if false, its kernels get contiguous tensors
   bool pure = true;            ///< if false, the host never runs it again to rebuild a context
   bool backward_reads_outputs = false;

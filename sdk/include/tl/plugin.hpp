@@ -14,29 +14,12 @@
 
 namespace tl::detail {
 
-template <class Op>
-std::unique_ptr<OpDefinition> define_for_plugin() {
-  const auto create = [](const tl_host* host, const char* folder, void** state) {
-    return guard(host,
-                 [&] { *state = OpAdapter<Op>::make_state(std::make_unique<Op>(), host, folder); });
-  };
-  return OpAdapter<Op>::define(Op(), {.create = create, .destroy = OpAdapter<Op>::destroy_state});
-}
-
 class PluginDefinition {
  public:
-  using Definer = std::unique_ptr<OpDefinition> (*)();
+  using Adder = void (*)(PluginDefinition&);
 
-  PluginDefinition(const char* name, const char* version, std::initializer_list<Definer> definers) {
-    for (const Definer define : definers) {
-      const OpDefinition& op = *definitions_.emplace_back(define());
-      ops_.push_back(&op.abi());
-      for (const std::string& called : op.schema().calls) {
-        if (std::count(dependencies_.begin(), dependencies_.end(), called) == 0) {
-          dependencies_.push_back(called.c_str());
-        }
-      }
-    }
+  PluginDefinition(const char* name, const char* version, std::initializer_list<Adder> adders) {
+    for (const Adder add_to : adders) add_to(*this);
     def_ = {.size = sizeof(def_),
             .abi_version = TL_ABI_VERSION,
             .name = name,
@@ -44,8 +27,24 @@ class PluginDefinition {
             .op_count = static_cast<std::int32_t>(ops_.size()),
             .dependency_count = static_cast<std::int32_t>(dependencies_.size()),
             .ops = ops_.data(),
-            .dependencies = dependencies_.data()};
+            .dependencies = dependencies_.data(),
+            .kernel_count = static_cast<std::int32_t>(kernels_.size()),
+            .device_count = static_cast<std::int32_t>(devices_.size()),
+            .kernels = kernels_.data(),
+            .devices = devices_.data()};
   }
+
+  void add(std::unique_ptr<OpDefinition> definition) {
+    const OpDefinition& op = *definitions_.emplace_back(std::move(definition));
+    ops_.push_back(&op.abi());
+    for (const std::string& called : op.schema().calls) {
+      if (std::count(dependencies_.begin(), dependencies_.end(), called) == 0) {
+        dependencies_.push_back(called.c_str());
+      }
+    }
+  }
+  void add(const tl_kernel_def* kernel) { kernels_.push_back(kernel); }
+  void add(const tl_device_def* device) { devices_.push_back(device); }
 
   const tl_plugin_def& abi() const { return def_; }
 
@@ -53,15 +52,30 @@ class PluginDefinition {
   std::vector<std::unique_ptr<OpDefinition>> definitions_;
   std::vector<const tl_op_def*> ops_;
   std::vector<const char*> dependencies_;
+  std::vector<const tl_kernel_def*> kernels_;
+  std::vector<const tl_device_def*> devices_;
   tl_plugin_def def_{};
 };
 
-template <class... Ops>
+/// How something that TL_PLUGIN lists joins the plugin. Kernels and devices specialise it.
+template <class Op>
+struct PluginPart {
+  static void add_to(PluginDefinition& plugin) {
+    const auto create = [](const tl_host* host, const char* folder, void** state) {
+      return guard(
+          host, [&] { *state = OpAdapter<Op>::make_state(std::make_unique<Op>(), host, folder); });
+    };
+    plugin.add(
+        OpAdapter<Op>::define(Op(), {.create = create, .destroy = OpAdapter<Op>::destroy_state}));
+  }
+};
+
+template <class... Parts>
 const tl_plugin_def* describe_plugin(const char* name, const char* version) noexcept {
   try {
     // Never destroyed: a registry with static storage may still use it while the program exits.
     static const auto* const plugin =
-        new PluginDefinition(name, version, {define_for_plugin<Ops>...});
+        new PluginDefinition(name, version, {PluginPart<Parts>::add_to...});
     return &plugin->abi();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s: %s\n", name, error.what());  // there is no host to tell yet
@@ -71,7 +85,7 @@ const tl_plugin_def* describe_plugin(const char* name, const char* version) noex
 
 }  // namespace tl::detail
 
-/// Exports a plugin's ops: formulas, and subclasses of CustomOp and BinaryCustomOp.
+/// Exports a plugin's ops (formulas, CustomOps and BinaryCustomOps), kernels and devices.
 #define TL_PLUGIN(name, version, ...)                               \
   const tl_plugin_def* tl_plugin_entry() {                          \
     return tl::detail::describe_plugin<__VA_ARGS__>(name, version); \

@@ -4,17 +4,17 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "tl/device.hpp"
 #include "tl/dtype.hpp"
 #include "tl/error.hpp"
 #include "tl/scalar.hpp"
 #include "tl/shape.hpp"
 
 namespace tl {
-
-inline constexpr tl_device cpu{TL_DEVICE_CPU, 0};
 
 /// An immutable array, as a handle that is cheap to copy and safe to share between threads.
 class Tensor {
@@ -44,6 +44,23 @@ class Tensor {
   /// The serial number by which tapes know this value.
   std::uint64_t id() const { return get().id; }
 
+  Device device() const {
+    return {get().view.device, host()->device_name(host(), get().view.device)};
+  }
+  bool is_on_cpu() const { return get().view.device.type == TL_DEVICE_CPU; }
+
+  /// This tensor if it is there already, or else a copy, through which gradients flow back.
+  Tensor to(const Device& target) const {
+    tl_tensor* result = nullptr;
+    detail::check(host(), host()->transfer(handle_, target, &result));
+    return adopt(result);
+  }
+  /// "cpu", "cuda" or "cuda:1".
+  Tensor to(const std::string& name) const { return to(detail::find_device(host(), name)); }
+
+  /// `to(tl::cpu)` for looking at: no tape records it.
+  Tensor readable() const;
+
   bool is_contiguous() const {
     const tl_view& view = get().view;
     std::int64_t expected = 1;
@@ -72,8 +89,22 @@ class Tensor {
     return adopt(result);
   }
 
-  /// The first element, from which `strides` lead to the others.
+  /// The first element on the CPU, from which `strides` lead to the others.
   const void* bytes() const {
+    if (!is_on_cpu()) {
+      fail(ErrorKind::device, "the tensor is on ", device(), "; to read it, call to(tl::cpu)");
+    }
+    return device_bytes();
+  }
+
+  template <class T>
+  const T* data() const {
+    require_dtype<T>();
+    return static_cast<const T*>(bytes());
+  }
+
+  /// The same in the memory of the tensor's own device, for a kernel that runs there.
+  const void* device_bytes() const {
     if (get().view.data == nullptr) {
       fail(ErrorKind::gradient, "this tensor's elements were not kept for the backward pass, as ",
            "the op's schema does not say that its gradient reads them");
@@ -82,12 +113,13 @@ class Tensor {
   }
 
   template <class T>
-  const T* data() const {
-    if (dtype() != dtype_of<T>) {
-      fail(ErrorKind::dtype, "cannot read a ", dtype(), " tensor as ", dtype_of<T>, "; cast it");
-    }
-    return static_cast<const T*>(bytes());
+  const T* device_data() const {
+    require_dtype<T>();
+    return static_cast<const T*>(device_bytes());
   }
+
+  /// On which a kernel for this tensor launches its work: for CUDA, a cudaStream_t.
+  void* stream() const { return host()->stream(host(), get().view.device); }
 
   /// The elements of a contiguous tensor, valid while it lives.
   template <class T>
@@ -99,15 +131,16 @@ class Tensor {
     return {data<T>(), static_cast<std::size_t>(numel())};
   }
 
+  /// This and `to_vector` wait for a device, and copy from it.
   template <class T>
   T item() const {
     if (numel() != 1) fail(ErrorKind::shape, "item needs one element, but the shape is ", shape());
-    return *data<T>();
+    return *readable().data<T>();
   }
 
   template <class T>
   std::vector<T> to_vector() const {
-    const Tensor dense = contiguous();
+    const Tensor dense = readable().contiguous();
     const auto elements = dense.span<T>();
     return {elements.begin(), elements.end()};
   }
@@ -127,6 +160,13 @@ class Tensor {
   const tl_host* host() const { return get().host; }
 
  private:
+  template <class T>
+  void require_dtype() const {
+    if (dtype() != dtype_of<T>) {
+      fail(ErrorKind::dtype, "cannot read a ", dtype(), " tensor as ", dtype_of<T>, "; cast it");
+    }
+  }
+
   const tl_tensor& get() const {
     if (handle_ == nullptr) fail(ErrorKind::argument, "the tensor is undefined");
     return *handle_;
@@ -159,6 +199,11 @@ class MutableTensor : public Tensor {
     return {const_cast<T*>(elements.data()), elements.size()};
   }
 
+  template <class T>
+  T* mutable_device_data() const {
+    return const_cast<T*>(device_data<T>());
+  }
+
   void fill(Scalar number) const { detail::check(host(), host()->fill(handle(), &number.abi())); }
 
   /// Broadcasts `source`, and converts it as `cast` does.
@@ -171,6 +216,13 @@ class MutableTensor : public Tensor {
     detail::check(host(), host()->sum_to(handle(), source.handle()));
   }
 };
+
+inline Tensor Tensor::readable() const {
+  if (is_on_cpu()) return *this;
+  MutableTensor copy(host(), shape(), dtype());
+  detail::check(host(), host()->read(handle_, copy.mutable_bytes()));
+  return copy;
+}
 
 /// A tensor to fill in, in the registry and on the device of `model`.
 inline MutableTensor empty_like(const Tensor& model, Dims shape, DType dtype) {

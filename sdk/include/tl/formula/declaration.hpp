@@ -25,6 +25,7 @@ struct OpInfo {
   const char* summary = "";
   DTypes dtypes = dtypes::floats;
   Gradient gradient = Gradient::from_inputs;
+  bool traced = true;  ///< if false, the host never sees the formula, and it runs on the CPU only
 };
 
 /// One of a formula's inputs: `"x"`, `tl::condition("mask")` or `tl::optional("lo", 0.0)`.

@@ -9,41 +9,14 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
-#include <tuple>
 #include <utility>
 
-#include "tl/formula/declaration.hpp"
+#include "tl/formula/evaluation.hpp"
 #include "tl/formula/lanes.hpp"
 #include "tl/op_schema.hpp"
 
 namespace tl::math {
 inline namespace HWY_NAMESPACE {
-
-inline constexpr std::size_t max_formula_inputs = 3;
-
-template <Formula F>
-constexpr auto inputs_of() {
-  using V = Vec<float>;
-  if constexpr (requires { F::inputs; }) {
-    static_assert(F::inputs.size() <= max_formula_inputs, "a formula has one to three inputs");
-    return F::inputs;
-  } else if constexpr (std::is_invocable_v<const F&, V, V, V>) {
-    return tl::inputs("a", "b", "c");
-  } else if constexpr (std::is_invocable_v<const F&, V, V>) {
-    return tl::inputs("a", "b");
-  } else {
-    return tl::inputs("x");
-  }
-}
-
-template <Formula F>
-constexpr auto attributes_of() {
-  if constexpr (requires { F::attributes; }) {
-    return F::attributes;
-  } else {
-    return tl::attributes<>();
-  }
-}
 
 /// Computes `count` elements, a whole number of vectors.
 using LoopBody = void (*)(const tl_loop& loop, const void* const* inputs, void* output,
@@ -75,38 +48,35 @@ using LoopBody = void (*)(const tl_loop& loop, const void* const* inputs, void* 
   });
 }
 
-template <Formula F, class T, class Indices = std::make_index_sequence<inputs_of<F>().size()>>
+template <Formula F, class T, class Indices = InputIndices<F>>
 class FormulaLoops;
 
 template <Formula F, class T, std::size_t... I>
 class FormulaLoops<F, T, std::index_sequence<I...>> {
   using IO = Lanes<T>;
-  using Number = typename IO::Number;
-  static constexpr std::size_t arity = sizeof...(I);
-  static constexpr std::array<bool, arity> is_condition{inputs_of<F>()[I].is_condition...};
-
+  using Rules = Evaluation<F, typename IO::Number>;
   template <std::size_t Input>
-  using Argument =
-      std::conditional_t<is_condition[Input], decltype(IO::load_condition(nullptr, 0)), Number>;
-  static_assert(std::is_invocable_v<const F&, Argument<I>...>,
-                "a formula needs, for its inputs: auto operator()(auto a, auto b) const");
-  using Result = std::invoke_result_t<const F&, Argument<I>...>;
+  using Argument = typename Rules::template Argument<Input>;
+  static constexpr std::size_t arity = Rules::arity;
+  static constexpr auto is_condition = Rules::is_condition;
 
  public:
+  using Number = typename IO::Number;
+  using Result = typename Rules::Result;
+
   static constexpr DType output = [] {
     if constexpr (std::is_same_v<Result, Number>) {
       return dtype_of<T>;
     } else if constexpr (std::is_same_v<Result, double> && ComplexElement<T>) {
       return sizeof(T) == sizeof(Complex) ? DType::float64 : DType::float32;
     } else {
-      static_assert(std::is_same_v<Result, decltype(Number() == Number())>,
+      static_assert(std::is_same_v<Result, typename Rules::Condition>,
                     "a formula returns a number of its inputs' type, or a condition");
       return DType::boolean;
     }
   }();
 
-  static constexpr bool has_own_gradient = requires(
-      const F& formula, Result g, Argument<I>... arguments) { formula.gradient(g, arguments...); };
+  static constexpr bool has_own_gradient = Rules::has_own_gradient;
 
   static tl_status forward(const tl_loop* loop) {
     static constexpr std::array sizes{input_size(I)..., size_of(output)};
@@ -129,18 +99,6 @@ class FormulaLoops<F, T, std::index_sequence<I...>> {
     return is_condition[input] ? 1 : size_of(dtype_of<T>);
   }
 
-  static F configured(const tl_loop& loop) {
-    F formula = *static_cast<const F*>(loop.state);
-    attributes_of<F>().for_each(formula, [&]<class Member>(std::size_t i, Member& member) {
-      if constexpr (std::is_floating_point_v<Member>) {
-        member = static_cast<Member>(loop.attributes[i].as.real);
-      } else {
-        member = static_cast<Member>(loop.attributes[i].as.integer);
-      }
-    });
-    return formula;
-  }
-
   template <std::size_t Input, bool Available = true>
   static Argument<Input> load(const void* from, std::int64_t i) {
     if constexpr (is_condition[Input]) {
@@ -154,7 +112,7 @@ class FormulaLoops<F, T, std::index_sequence<I...>> {
 
   [[gnu::flatten]] static void forward_body(const tl_loop& loop, const void* const* inputs,
                                             void* out, std::int64_t count) {
-    const F formula = configured(loop);
+    const F formula = configured<F>(loop.state, loop.attributes);
     const std::array from{inputs[I]...};
     for (std::int64_t i = 0; i < count; i += IO::width) {
       IO::store(out, i, formula(load<I>(from[I], i)...));
@@ -168,12 +126,12 @@ class FormulaLoops<F, T, std::index_sequence<I...>> {
                                              [[maybe_unused]] std::int64_t count) {
     if constexpr (!is_condition[Wanted]) {
       constexpr bool kept = F::info.gradient != Gradient::constant_slope;
-      const F formula = configured(loop);
+      const F formula = configured<F>(loop.state, loop.attributes);
       const std::array from{inputs[I]..., inputs[arity]};
       for (std::int64_t i = 0; i < count; i += IO::width) {
-        IO::store(
-            out, i,
-            gradient<Wanted>(formula, upstream(from[arity], i), load<I, kept>(from[I], i)...));
+        IO::store(out, i,
+                  Rules::template gradient<Wanted>(formula, upstream(from[arity], i),
+                                                   load<I, kept>(from[I], i)...));
       }
     }
   }
@@ -183,29 +141,6 @@ class FormulaLoops<F, T, std::index_sequence<I...>> {
       return IO::load(from, i);
     } else {
       return IO::load_real(from, i);
-    }
-  }
-
-  template <std::size_t Wanted>
-  static Number gradient(const F& formula, Result g, Argument<I>... arguments) {
-    if constexpr (!has_own_gradient) {
-      // Conjugating on the way in and out turns g f'(z) into g conj(f'(z)).
-      return conj(formula(as_dual<I, Wanted>(arguments, conj(g))...).tangent());
-    } else if constexpr (arity == 1) {
-      return formula.gradient(g, arguments...);
-    } else {
-      return std::get<Wanted>(formula.gradient(g, arguments...));
-    }
-  }
-
-  template <std::size_t Input, std::size_t Wanted>
-  static auto as_dual(Argument<Input> argument, [[maybe_unused]] Number seed) {
-    if constexpr (is_condition[Input]) {
-      return argument;
-    } else if constexpr (Input == Wanted) {
-      return Dual<Number>(argument, seed);
-    } else {
-      return Dual<Number>(argument);
     }
   }
 };

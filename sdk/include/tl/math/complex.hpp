@@ -1,5 +1,8 @@
 #pragma once
 
+// The cuda plugin compiles this file for GPUs too, where it has only the little of the standard
+// library that plugins/cuda/device/standard.cuh supplies.
+
 #include <cmath>
 #include <complex>
 #include <type_traits>
@@ -96,22 +99,6 @@ struct Complex {
             std::atan2(z.im, 1 + z.re)};
   }
 
-  // Near the imaginary axis 1 + e^-z cancels, so these go through cosh. Far from it, cosh
-  // overflows.
-  friend Complex sigmoid(Complex z) {
-    if (std::abs(z.re) < 1) return exp(z / 2) / (2 * cosh(z / 2));
-    const Complex e = decay(z);
-    return (z.re >= 0 ? Complex(1) : e) / (1 + e);
-  }
-
-  friend Complex tanh_slope(Complex z) {
-    const Complex e = decay(z);
-    const Complex secant = std::abs(z.re) < 1 ? Complex(1) / cosh(z) : 2 * e / (1 + e * e);
-    return secant * secant;
-  }
-
-  friend Complex sigmoid_slope(Complex z) { return tanh_slope(z / 2) / 4; }
-
   friend Complex pow(Complex base, Complex exponent) {
     constexpr double largest_by_squaring = 64;
     if (exponent.im == 0 && std::abs(exponent.re) <= largest_by_squaring &&
@@ -123,23 +110,15 @@ struct Complex {
     return exp(exponent * log(base));
   }
 
-  friend Complex pow_slope_in_base(Complex x, Complex y, Complex /*power*/) {
-    return y == 0 ? 0 : y * pow(x, y - 1);
-  }
-
-  friend Complex pow_slope_in_exponent(Complex x, Complex y, Complex power) {
-    return x == 0 && y.im == 0 && y.re >= 0 ? 0 : power * log(x);
-  }
-
  private:
-  static Complex cosh(Complex z) { return std::cosh(z.standard()); }
-  static Complex decay(Complex z) { return exp(z.re >= 0 ? -z : z); }
-
   /// Exact where exp(n log z) is not: i^2 is -1.
   static Complex whole_power(Complex base, unsigned n) {
-    if (n <= 1) return n == 0 ? 1 : base;
-    const Complex half = whole_power(base, n / 2);
-    return n % 2 == 0 ? half * half : half * half * base;
+    if (n == 0) return 1;
+    unsigned bit = 1;
+    while (bit <= n / 2) bit *= 2;
+    Complex power = base;
+    while ((bit /= 2) != 0) power = (n & bit) == 0 ? power * power : power * power * base;
+    return power;
   }
 };
 

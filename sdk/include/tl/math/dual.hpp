@@ -6,7 +6,7 @@
 #include <numbers>
 #include <type_traits>
 
-#include "tl/math/complex.hpp"
+#include "tl/math/complex_slopes.hpp"
 #include "tl/math/erf.hpp"
 #include "tl/math/exp.hpp"
 #include "tl/math/log.hpp"
@@ -181,7 +181,7 @@ class Dual {
   static V erf_slope(V x) { return gaussian(x, 1) * (2 * std::numbers::inv_sqrtpi); }
 
   V real_value() const {
-    static_assert(!std::is_same_v<V, Complex>, "not holomorphic: write gradient() for complex");
+    static_assert(!ComplexNumber<V>, "not holomorphic: write gradient() for complex");
     return value_;
   }
 

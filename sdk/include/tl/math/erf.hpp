@@ -10,25 +10,25 @@ namespace tl::math {
 inline namespace HWY_NAMESPACE {
 
 /// e^(-rate x^2), for a rate of 1 or 1/2. Rounding x^2 would cost x^2 ULP, so its error is kept.
-template <class T>
-Vec<T> gaussian(Vec<T> x, double rate) {
-  const Vec<T> a = at_most(abs(x), 40);
+template <RealNumber V>
+V gaussian(V x, double rate) {
+  const V a = at_most(abs(x), 40);
   const auto [square, error] = exact_product(a * -rate, a);
-  const Vec<T> e = decay(square);
+  const V e = decay(square);
   return mul_add(e, error, e);
 }
 
 /// e^(a^2) erfc(a), for a from 0 to where erfc underflows.
-template <class T>
-Vec<T> scaled_erfc(Vec<T> a) {
-  a = at_most(a, Coefficients<T>::erfc_end);
-  const Vec<T> inverse = 1 / (a + 3);
-  return polynomial(mul_add(a + a, inverse, -1), Coefficients<T>::erfc) * inverse;
+template <RealNumber V>
+V scaled_erfc(V a) {
+  a = at_most(a, Coefficients<typename V::Element>::erfc_end);
+  const V inverse = 1 / (a + 3);
+  return polynomial(mul_add(a + a, inverse, -1), Coefficients<typename V::Element>::erfc) * inverse;
 }
 
-template <class T>
-Vec<T> erfc(Vec<T> x) {
-  const Vec<T> tail = gaussian(x, 1) * scaled_erfc(abs(x));
+template <RealNumber V>
+V erfc(V x) {
+  const V tail = gaussian(x, 1) * scaled_erfc(abs(x));
   return select(x < 0, 2 - tail, tail);
 }
 
@@ -41,15 +41,15 @@ Vec<T> erf(Vec<T> x) {
   return copysign(select(a < 1, near, far), x);
 }
 
-template <class T>
-Vec<T> normal_pdf(Vec<T> x) {
+template <RealNumber V>
+V normal_pdf(V x) {
   return gaussian(x, 0.5) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
 }
 
 /// The standard normal distribution function, accurate in its lower tail too.
-template <class T>
-Vec<T> normal_cdf(Vec<T> x) {
-  const Vec<T> tail = gaussian(x, 0.5) * (0.5 * scaled_erfc(abs(x) * (std::numbers::sqrt2 / 2)));
+template <RealNumber V>
+V normal_cdf(V x) {
+  const V tail = gaussian(x, 0.5) * (0.5 * scaled_erfc(abs(x) * (std::numbers::sqrt2 / 2)));
   return select(x < 0, tail, 1 - tail);
 }
 

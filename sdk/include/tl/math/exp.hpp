@@ -49,21 +49,21 @@ Vec<T> expm1(Vec<T> x) {
   return copysign(scale(parts.fraction + (1 - one_scaled), parts.exponent), x);
 }
 
-template <class T>
-Vec<T> sigmoid(Vec<T> x) {
-  const Vec<T> e = decay(x);
+template <RealNumber V>
+V sigmoid(V x) {
+  const V e = decay(x);
   return select(x >= 0, 1, e) / (1 + e);
 }
 
 /// sigmoid'(x). The form s (1 - s) has no correct digit once s is near 1.
-template <class T>
-Vec<T> sigmoid_slope(Vec<T> x) {
-  const Vec<T> e = decay(x);
+template <RealNumber V>
+V sigmoid_slope(V x) {
+  const V e = decay(x);
   return e / mul_add(e, e + 2, 1);
 }
 
-template <class T>
-Vec<T> tanh_slope(Vec<T> x) {
+template <RealNumber V>
+V tanh_slope(V x) {
   return 4 * sigmoid_slope(x + x);
 }
 

@@ -75,30 +75,30 @@ Vec<T> pow(Number x, Vec<T> y) {
   return power(Vec<T>(x), y);
 }
 
-template <class T>
-Mask<T> is_normal(Vec<T> x) {
-  return abs(x) >= std::numeric_limits<T>::min() && isfinite(x);
+template <RealNumber V>
+auto is_normal(V x) {
+  return abs(x) >= std::numeric_limits<typename V::Element>::min() && isfinite(x);
 }
 
 /// y x^(y-1), given p = x^y. Rounding y - 1 would cost up to log(x) ULP.
-template <class T>
-Vec<T> pow_slope_in_base(Vec<T> x, Vec<T> y, Vec<T> p) {
-  const Vec<T> ratio = p / x;
+template <RealNumber V>
+V pow_slope_in_base(V x, V y, V p) {
+  const V ratio = p / x;
   const auto out_of_range = [&] {
-    const Vec<T> root = power(abs(x), y * 0.5);
-    const Vec<T> in_halves = root / x * y * select(isnan(p), p, copysign(root, p));
-    const Vec<T> reordered = select(is_normal(p), p * y / x, in_halves);
-    return select(y == 0, 0, select(x != 0 && isfinite(x), reordered, y * power(x, y - 1)));
+    const V root = pow(abs(x), y * 0.5);
+    const V in_halves = root / x * y * select(isnan(p), p, copysign(root, p));
+    const V reordered = select(is_normal(p), p * y / x, in_halves);
+    return select(y == 0, 0, select(x != 0 && isfinite(x), reordered, y * pow(x, y - 1)));
   };
   return select_rarely(!(is_normal(p) && is_normal(ratio)), out_of_range, ratio * y);
 }
 
 /// x^y log(x), given p = x^y. At x = 0 it is 0, unless y is negative.
-template <class T>
-Vec<T> pow_slope_in_exponent(Vec<T> x, Vec<T> y, Vec<T> p) {
-  const Vec<T> logarithm = log(x);
+template <RealNumber V>
+V pow_slope_in_exponent(V x, V y, V p) {
+  const V logarithm = log(x);
   const auto out_of_range = [&] {
-    const Vec<T> root = power(x, y * 0.5);
+    const V root = pow(x, y * 0.5);
     return select(x == 0 && y >= 0, 0, root * logarithm * root);
   };
   return select_rarely(!is_normal(p) || x == 0, out_of_range, p * logarithm);

@@ -172,16 +172,20 @@ Vec<T> select_rarely(Mask<T> condition, Rare rare, Vec<T> usual) {
   return select(condition, rare(), usual);
 }
 
-template <class T>
-Vec<T> clamp(Vec<T> x, double low, double high) {
+/// A vector, or its stand-in when a formula is traced.
+template <class V>
+concept RealNumber = std::is_floating_point_v<typename V::Element>;
+
+template <RealNumber V>
+V clamp(V x, double low, double high) {
   return at_most(at_least(x, low), high);
 }
 
 /// Horner's rule, with the highest power's coefficient first.
-template <class T, std::size_t Count>
-Vec<T> polynomial(Vec<T> x, const std::array<T, Count>& coefficients) {
+template <RealNumber V, std::size_t Count>
+V polynomial(V x, const std::array<typename V::Element, Count>& coefficients) {
   return [&]<std::size_t... I>(std::index_sequence<I...>) {
-    Vec<T> sum = coefficients[0];
+    V sum = coefficients[0];
     ((sum = mul_add(sum, x, coefficients[I + 1])), ...);
     return sum;
   }(std::make_index_sequence<Count - 1>{});

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <tl/abi.h>
+
+#include <memory>
+
+#include "allocator.hpp"
+#include "callback.hpp"
+#include "tl/device.hpp"
+
+namespace tl::core {
+
+/// An open device other than the CPU. Wherever the core takes a pointer to one, null is the CPU.
+class Accelerator {
+ public:
+  Accelerator(const tl_host* host, const tl_device_def& source, std::int32_t index,
+              std::size_t cache_bytes);
+
+  /// Calls one of `def`'s functions on this device's state.
+  template <class Callback, class... Arguments>
+  void call(Callback callback, Arguments... arguments) const {
+    call_plugin(callback, state.get(), arguments...);
+  }
+
+  void synchronize() const { call(def.synchronize); }
+  void* stream() const { return def.stream != nullptr ? def.stream(state.get()) : nullptr; }
+  void set_stream(void* stream) const;
+
+  const tl_device_def def;
+  const Device device;
+  const std::unique_ptr<void, void (*)(void*)> state;
+  Allocator allocator;  // after `state`, so that it is emptied first
+};
+
+inline const Device& device_of(const Accelerator* accelerator) {
+  return accelerator != nullptr ? accelerator->device : cpu;
+}
+
+/// Makes a device the thread's current one, for a kernel.
+class CurrentDevice {
+ public:
+  explicit CurrentDevice(const Accelerator* accelerator)
+      : entered_(accelerator != nullptr && accelerator->def.enter != nullptr ? accelerator
+                                                                             : nullptr) {
+    if (entered_ != nullptr) entered_->call(entered_->def.enter, &previous_);
+  }
+  ~CurrentDevice() {
+    if (entered_ != nullptr) entered_->def.leave(entered_->state.get(), previous_);
+  }
+  CurrentDevice(const CurrentDevice&) = delete;
+  CurrentDevice& operator=(const CurrentDevice&) = delete;
+
+ private:
+  const Accelerator* entered_;
+  void* previous_ = nullptr;
+};
+
+/// A plugin's description of a device, checked.
+tl_device_def read_device(const tl_device_def* source, const char* what);
+
+}  // namespace tl::core
