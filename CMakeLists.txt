@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(tl VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TL_BUILD_TESTS "Build the tests and examples" OFF)
+option(TL_CUDA "Build the cuda plugin, if the CUDA Toolkit is found" ON)
 option(TL_UNITY_BUILD "Compile files in batches: quicker from clean, slower after an edit" OFF)
 option(TL_WERROR "Treat warnings as errors" OFF)
 
@@ -17,17 +18,19 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(TL_STANDARD_PLUGINS "${PROJECT_BINARY_DIR}/plugins")
 
 # Leaving fields out of a designated initialiser is how the ABI's structs are meant to be filled.
-add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
+set(warnings -Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # At -O3, g++ raises these falsely inside std::string and Boost's small_vector. ASan covers them.
-  add_compile_options(-Wno-stringop-overflow -Wno-stringop-overread -Wno-restrict)
+  list(APPEND warnings -Wno-stringop-overflow -Wno-stringop-overread -Wno-restrict)
 endif()
 if(NOT PROJECT_IS_TOP_LEVEL)
   set(TL_HEADERS_ARE SYSTEM)  # so that another project's warning flags do not apply to them
 endif()
 if(TL_WERROR)
-  add_compile_options(-Werror)
+  list(APPEND warnings -Werror)
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)
 endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>")
 
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(CLI11 REQUIRED)
@@ -37,6 +40,18 @@ find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+
+if(TL_CUDA)
+  find_package(CUDAToolkit 12.8 QUIET)  # the first whose runtime launches what NVRTC compiles
+endif()
+if(TL_CUDA AND CUDAToolkit_FOUND)
+  set(TL_HAS_CUDA ON)
+  set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}" CACHE FILEPATH "")
+  set(CMAKE_CUDA_ARCHITECTURES "75-virtual;80-real;90-real" CACHE STRING "The GPUs to build for")
+  enable_language(CUDA)
+elseif(TL_CUDA)
+  message(STATUS "No CUDA Toolkit 12.8 or later was found, so the cuda plugin is left out")
+endif()
 
 add_subdirectory(sdk)
 add_subdirectory(core)
@@ -48,7 +63,7 @@ if(TL_BUILD_TESTS)
   add_subdirectory(tests)
 endif()
 
-foreach(target tl_core tl_files tl-host tl-tests)
+foreach(target tl_core tl_files tl_commands tl-tests tl_device_suite)
   if(TL_UNITY_BUILD AND TARGET ${target})
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 18)
   endif()

@@ -7,6 +7,7 @@
 int main(int argc, char** argv) try {
   std::string data_path = "/usr/share/datasets/fashion-mnist";
   std::string activation = "relu";
+  std::string device_name = "cpu";
   std::vector<std::string> plugin_folders;
   std::int64_t hidden = 256;
   std::uint64_t seed = 1;
@@ -19,16 +20,20 @@ int main(int argc, char** argv) try {
       "Fashion-MNIST's folder (Debian's dataset-fashion-mnist), or an .npz of images and labels");
   app.add_option("--activation", activation, "Any op of one input");
   app.add_option("--plugins", plugin_folders, "A folder of more ops")->allow_extra_args(false);
+  app.add_option("--device", device_name, "Where to train: cpu, cuda, cuda:1...");
   app.add_option("--epochs", schedule.epochs, "Passes over the data")
       ->check(CLI::Range(1, 1000000));
   app.add_option("--hidden", hidden, "The hidden layer's width")->check(CLI::Range(1, 1000000));
   app.add_option("--seed", seed, "For the first weights and the order of the images");
   CLI11_PARSE(app, argc, argv);
 
-  auto registry = tl::Registry::with_standard_ops();
+  tl::Registry registry;
   for (const std::string& folder : plugin_folders) registry.load_plugins(folder);
+  registry.load_plugins(
+      TL_STANDARD_PLUGINS);  // last, as in tl-host, so that yours can replace them
   registry.get(activation);  // a wrong name fails before the data is read
-  const Dataset data = load_dataset(registry, data_path);
+  const tl::Device device = registry.device(device_name);
+  const Dataset data = load_dataset(registry, data_path).to(device);
 
   const auto model = [&](const tl::Tensors& w, const tl::Tensor& images) {
     const tl::Tensor features = registry.call(activation, {tl::matmul(images, w[0]) + w[1]});

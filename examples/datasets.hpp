@@ -18,11 +18,14 @@ struct Examples {
   Examples pick(const tl::Tensor& rows) const {
     return {tl::take(images, rows), tl::take(labels, rows)};
   }
+  Examples to(const tl::Device& device) const { return {images.to(device), labels.to(device)}; }
 };
 
 struct Dataset {
   Examples train;
   Examples test;
+
+  Dataset to(const tl::Device& device) const { return {train.to(device), test.to(device)}; }
 };
 
 inline constexpr std::int64_t classes = 10;

@@ -16,7 +16,10 @@ struct FakeQuantize {
 
 struct Variance : tl::CompositeOp {
   std::string name() const override { return "variance"; }
-  void declare(tl::OpSchema& schema) const override { schema.calls = {"binary", "reduce"}; }
+  void declare(tl::OpSchema& schema) const override {
+    schema.dtypes = tl::dtypes::floats;
+    schema.calls = {"binary", "reduce"};
+  }
 
   tl::Tensors compose(const tl::Tensors& inputs, tl::OpContext& /*context*/) const override {
     const tl::Tensor centred = inputs[0] - tl::mean(inputs[0]);

@@ -61,14 +61,16 @@ struct Schedule {
   double rate;  ///< at the start; it falls evenly to 0
 };
 
-/// Prints a line for each epoch.
+/// On the data's device. Prints a line for each epoch.
 inline void train(const tl::Registry& registry, const Model& model, tl::Tensors weights,
                   const Dataset& data, const Schedule& schedule, tl::Random& random) {
   const std::int64_t count = data.train.size();
-  const tl::Tensor class_numbers = registry.arange(classes);
+  const tl::Device device = data.train.images.device();
+  const tl::Tensor class_numbers = registry.arange(classes).to(device);
+  for (tl::Tensor& weight : weights) weight = weight.to(device);
   Adam adam(weights);
   for (int epoch = 0; epoch < schedule.epochs; ++epoch) {
-    const tl::Tensor order = random.permutation(count);
+    const tl::Tensor order = random.permutation(count).to(device);
     double total_loss = 0;
     for (std::int64_t start = 0; start < count; start += schedule.batch_size) {
       const std::int64_t end = std::min(start + schedule.batch_size, count);

@@ -21,6 +21,9 @@ struct RunOptions {
   bool check_finite = false;
 };
 
+/// Returns the exit status, or throws if the work failed or was refused.
+int run_command_line(int argc, char** argv);
+
 void list(const Registry& registry, bool json);
 void describe(const Registry& registry, const std::string& subject, bool json);
 void run(const Registry& registry, const RunOptions& options);

@@ -52,8 +52,11 @@ def main() -> None:
     signatures = {(op["plugin"], op["name"]): op["signature"] for op in listed["ops"]}
     print(HEADER, end="")
     for plugin in listed["plugins"]:
+        ops = json.loads(Path(plugin["manifest"]).read_text())["ops"]
+        if not ops:
+            continue
         print(f"\n## {plugin['name']}\n\n| op | gives | dtypes |\n| --- | --- | --- |")
-        for op in json.loads(Path(plugin["manifest"]).read_text())["ops"]:
+        for op in ops:
             print(row(op, signatures[plugin["name"], op["name"]]))
 
 

@@ -12,7 +12,7 @@ add_executable(tl-accuracy accuracy/sweep.cpp)
 target_link_libraries(tl-accuracy PRIVATE tl_accuracy_meter)
 add_dependencies(tl-accuracy tl_standard_plugins)
 
-add_library(tl_test_support STATIC main.cpp support.cpp)
+add_library(tl_test_support STATIC main.cpp plugins/samples.cpp support.cpp)
 target_include_directories(tl_test_support PUBLIC .)
 # The tests take longer to optimise than to run.
 target_compile_options(tl_test_support PUBLIC -O0)
@@ -37,7 +37,6 @@ add_executable(tl-tests
   plugins/linalg_test.cpp
   plugins/properties_test.cpp
   plugins/reduce_test.cpp
-  plugins/samples.cpp
   plugins/shape_test.cpp
   plugins/softmax_test.cpp
   plugins/unary_test.cpp
@@ -75,3 +74,8 @@ endforeach()
 add_test(NAME host
   COMMAND "${TL_TEST_PYTHON}" -B -m pytest -q -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/host")
 set_tests_properties(host PROPERTIES ENVIRONMENT "TL_BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 600)
+
+add_subdirectory(devices)
+if(TL_HAS_CUDA)
+  add_subdirectory(cuda)
+endif()

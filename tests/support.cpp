@@ -2,14 +2,27 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <sstream>
 
 namespace test {
 
+tl::Registry make_registry(const tl::RegistryOptions& options) {
+  const char* listed = std::getenv("TL_TEST_PLUGINS");
+  if (listed == nullptr) return tl::Registry::with_standard_ops(options);
+  tl::Registry registry(options);
+  std::istringstream folders(listed);
+  for (std::string folder; std::getline(folders, folder, ':');) registry.load_plugins(folder);
+  return registry;
+}
+
 const tl::Registry& standard() {
-  static const tl::Registry registry = tl::Registry::with_standard_ops({.threads = 3});
+  // On a device, buffers of their exact size let an overrun show.
+  static const tl::Registry registry = std::getenv("TL_TEST_DEVICE") != nullptr
+                                           ? make_registry({.threads = 3, .cache_bytes = 0})
+                                           : make_registry({.threads = 3});
   return registry;
 }
 
@@ -80,12 +93,12 @@ std::int64_t position_of(tl::Dims index, tl::Dims shape) {
 
 Numbers values(const Tensor& tensor) {
   const tl::NoGrad unrecorded;
-  return tl::copy_as(tensor, DType::float64).to_vector<double>();
+  return tl::copy_as(tensor.readable(), DType::float64).to_vector<double>();
 }
 
 bool same_bits(const Tensor& a, const Tensor& b) {
   return a.dtype() == b.dtype() && a.shape() == b.shape() &&
-         std::memcmp(a.contiguous().bytes(), b.contiguous().bytes(),
+         std::memcmp(a.readable().contiguous().bytes(), b.readable().contiguous().bytes(),
                      a.numel() * size_of(a.dtype())) == 0;
 }
 

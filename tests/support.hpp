@@ -24,6 +24,8 @@ using Complex = std::complex<double>;
 inline constexpr double inf = std::numeric_limits<double>::infinity();
 inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
+/// With the plugins in TL_TEST_PLUGINS, a list of folders, or else the standard ones.
+tl::Registry make_registry(const tl::RegistryOptions& options = {});
 /// The standard ops, on three threads whatever the machine has.
 const tl::Registry& standard();
 

@@ -6,6 +6,7 @@
 
 #include "allocator.hpp"
 #include "callback.hpp"
+#include "thread_state.hpp"
 #include "tl/device.hpp"
 
 namespace tl::core {
@@ -19,6 +20,7 @@ class Accelerator {
   /// Calls one of `def`'s functions on this device's state.
   template <class Callback, class... Arguments>
   void call(Callback callback, Arguments... arguments) const {
+    const InsideKernel inside;
     call_plugin(callback, state.get(), arguments...);
   }
 

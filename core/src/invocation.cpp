@@ -23,8 +23,7 @@ Call::Call(Runtime& runtime, Invocation* forward, const Invocation& invocation)
   for (const Value& value : invocation.attributes) attribute_values.push_back(value.abi());
   size = sizeof(tl_call);
   host = &runtime;
-  const bool is_owners = invocation.kernel == nullptr || invocation.kernel->op == nullptr;
-  state = is_owners ? invocation.op->state.get() : nullptr;
+  state = invocation.op->state.get();
   attribute_names = invocation.op->attribute_names.data();
   attribute_count = static_cast<std::int32_t>(invocation.op->attribute_names.size());
   input_count = static_cast<std::int32_t>(input_handles.size());

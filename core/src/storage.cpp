@@ -139,7 +139,8 @@ MutableTensor allocate_like(const Tensor& model, Dims shape, DType dtype) {
 Tensor wrap(Runtime& runtime, Accelerator* accelerator, const void* first, DType dtype, Dims shape,
             Dims strides, std::shared_ptr<const void> owner) {
   if (checked_bytes(shape, dtype) == 0) return allocate(runtime, accelerator, shape, dtype);
-  const auto alignment = size_of(dtype) / (dtypes::complexes.contains(dtype) ? 2 : 1);
+  const bool by_parts = accelerator == nullptr && dtypes::complexes.contains(dtype);
+  const auto alignment = size_of(dtype) / (by_parts ? 2 : 1);
   if (first == nullptr || reinterpret_cast<std::uintptr_t>(first) % alignment != 0) {
     fail(ErrorKind::argument, "cannot wrap a pointer that is null, or not aligned for ", dtype);
   }

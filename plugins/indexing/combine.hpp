@@ -131,23 +131,4 @@ void move_runs(const Placement& placement, Order order, const tl::Tensor& x,
   });
 }
 
-inline void replace(const Placement& placement, const tl::MutableTensor& x,
-                    const tl::Tensor& updates) {
-  move_runs(placement, Order::forwards, x, updates,
-            [](void* in_x, const void* in_dense, std::size_t bytes) {
-              std::memcpy(in_x, in_dense, bytes);
-            });
-}
-
-/// The element of x at each update's place, or 0 for an update that falls outside.
-inline tl::Tensor collect(const Placement& placement, const tl::Tensor& x, tl::Dims dense_shape) {
-  tl::MutableTensor dense = tl::empty_like(x, dense_shape, x.dtype());
-  dense.fill(0);
-  move_runs(placement, Order::forwards, x.contiguous(), dense,
-            [](const void* in_x, void* in_dense, std::size_t bytes) {
-              std::memcpy(in_dense, in_x, bytes);
-            });
-  return dense;
-}
-
 }  // namespace indexing

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "windows.hpp"
+#include "starts.hpp"
 
 namespace indexing {
 
@@ -16,8 +16,7 @@ inline void require_starts(const tl::Tensor& starts, const tl::Tensor& x) {
 
 /// A view of the window, moved the least that brings it wholly inside x.
 inline tl::MutableTensor window_at(const tl::Tensor& x, const tl::Tensor& starts, tl::Dims sizes) {
-  const tl::Tensor clamped = clamped_starts(
-      x, starts, {.sizes = sizes, .start_axes = tl::other_axes({}, x.ndim()), .vector_axis = 0});
+  const tl::Tensor clamped = clamped_starts(x, starts, slice_window(sizes));
   const tl::Dims strides = x.strides();
   const std::int64_t offset = std::inner_product(strides.begin(), strides.end(),
                                                  clamped.data<std::int64_t>(), std::int64_t{0});

@@ -99,31 +99,18 @@ class Gathering : public tl::CustomOp {
 };
 
 struct Gather : Gathering {
-  static constexpr DimensionNames names{"offset_dims", "collapsed_slice_dims", "start_index_map"};
   std::string name() const override { return "gather"; }
 
   void declare(tl::OpSchema& schema) const override {
     declare_gathering(schema, "slices of x at the indices, as in StableHLO; starts are clamped");
-    schema.attributes = names.attributes();
+    schema.attributes = gather_names.attributes();
     schema.attributes.push_back(
         tl::AttributeSchema::required("slice_sizes", tl::ValueType::integers));
   }
 
   Windows windows_of(const tl::Tensor& x, const tl::Tensor& indices,
                      const tl::OpContext& context) const override {
-    Windows windows = read_windows(x, indices, names, context);
-    windows.sizes = context.attribute<tl::Shape>("slice_sizes");
-    require_fit("slice_sizes", windows.sizes, x);
-    const tl::Shape shape = windows.dense_shape();
-    const bool reads_nothing = std::count(shape.begin(), shape.end(), 0) != 0;
-    for (const std::int64_t axis : tl::other_axes(windows.kept_axes, x.ndim())) {
-      if (windows.sizes[axis] > 1 || (windows.sizes[axis] == 0 && !reads_nothing)) {
-        tl::fail(tl::ErrorKind::shape, "axis ", axis,
-                 " is collapsed, so its slice size must be 1; slice_sizes is ",
-                 tl::Dims(windows.sizes));
-      }
-    }
-    return windows;
+    return gather_windows(x, indices, context);
   }
 
   tl::Tensor starts_of(const tl::Tensor& x, const tl::Tensor& indices,
@@ -143,18 +130,7 @@ struct Take : Gathering {
 
   Windows windows_of(const tl::Tensor& x, const tl::Tensor& indices,
                      const tl::OpContext& context) const override {
-    const auto axis = static_cast<std::int64_t>(
-        tl::resolve_axis(context.attribute<std::int64_t>("axis"), x.ndim()));
-    Windows windows{.sizes = x.shape(),
-                    .kept_axes = tl::other_axes({axis}, x.ndim()),
-                    .batch_axes = tl::Shape(indices.ndim()),
-                    .batch_shape = indices.shape(),
-                    .start_axes = {axis},
-                    .vector_axis = indices.ndim()};
-    windows.sizes[axis] = 1;
-    std::iota(windows.batch_axes.begin(), windows.batch_axes.end(), axis);
-    windows.inner_axes = tl::other_axes(windows.batch_axes, x.ndim() - 1 + indices.ndim());
-    return windows;
+    return take_windows(x, indices, context);
   }
 
   tl::Tensor starts_of(const tl::Tensor& x, const tl::Tensor& indices,

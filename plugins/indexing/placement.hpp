@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "runs.hpp"
-#include "windows.hpp"
+#include "starts.hpp"
 
 namespace indexing {
 
@@ -21,8 +21,8 @@ class Placement {
   Placement(const tl::Tensor& x, const tl::Tensor& dense, const Windows& windows, tl::Tensor starts)
       : starts_(std::move(starts)), start_axes_(windows.start_axes) {
     if (x.numel() == 0 || dense.numel() == 0) return;
-    const tl::Shape dense_strides = row_major_strides(dense.shape());
-    const tl::Shape strides = row_major_strides(x.shape());
+    const tl::Shape dense_strides = tl::row_major_strides(dense.shape());
+    const tl::Shape strides = tl::row_major_strides(x.shape());
     for (std::int64_t axis = 0; axis < x.ndim(); ++axis) {
       axes_.push_back({x.shape()[axis], windows.sizes[axis], {strides[axis], 0}});
     }
@@ -150,13 +150,6 @@ class Placement {
     Offsets step;       // in x, and in the dense tensor
     std::int64_t start_number = -1;
   };
-
-  static tl::Shape row_major_strides(tl::Dims shape) {
-    tl::Shape strides(shape.size());
-    std::exclusive_scan(shape.rbegin(), shape.rend(), strides.rbegin(), std::int64_t{1},
-                        std::multiplies<>());
-    return strides;
-  }
 
   const Axis& cut_axis() const { return axes_[cut_]; }
 

@@ -1,11 +1,11 @@
 #pragma once
 
 // What gather, scatter and take share: equal windows into x, each at a start read from the indices.
-// The "dense" tensor holds all the windows: gather's result, or scatter's updates.
+// The "dense" tensor holds all the windows: gather's result, or scatter's updates. Device plugins
+// read the attributes this way too.
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <tl/custom_op.hpp>
 
 namespace indexing {
@@ -98,36 +98,70 @@ inline void require_fit(const char* what, tl::Dims sizes, const tl::Tensor& x) {
   }
 }
 
-/// The indices as int64, with each start's numbers adjacent. The i-th of those goes through
-/// `adjust(number, i)`.
-template <class Adjust>
-tl::Tensor read_starts(const tl::Tensor& indices, std::int64_t vector_axis, Adjust adjust) {
-  const bool has_vectors = vector_axis < indices.ndim();
-  tl::MutableTensor starts = tl::copy_as(
-      has_vectors ? tl::view_with_last_axis(indices, vector_axis) : indices, tl::DType::int64);
-  const std::int64_t length = has_vectors ? indices.shape(vector_axis) : 1;
-  const bool may_have_wrapped = indices.dtype() == tl::DType::uint64;
-  std::int64_t* numbers = starts.mutable_span<std::int64_t>().data();
-  const auto adjust_range = [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t at = begin, i = begin % length; at < end;
-         ++at, i = i + 1 == length ? 0 : i + 1) {
-      const bool is_huge = may_have_wrapped && numbers[at] < 0;
-      numbers[at] = adjust(is_huge ? std::numeric_limits<std::int64_t>::max() : numbers[at], i);
+inline constexpr DimensionNames gather_names{"offset_dims", "collapsed_slice_dims",
+                                             "start_index_map"};
+inline constexpr DimensionNames scatter_names{"update_window_dims", "inserted_window_dims",
+                                              "scatter_dims_to_operand_dims"};
+
+inline Windows gather_windows(const tl::Tensor& x, const tl::Tensor& indices,
+                              const tl::OpContext& context) {
+  Windows windows = read_windows(x, indices, gather_names, context);
+  windows.sizes = context.attribute<tl::Shape>("slice_sizes");
+  require_fit("slice_sizes", windows.sizes, x);
+  const tl::Shape shape = windows.dense_shape();
+  const bool reads_nothing = std::count(shape.begin(), shape.end(), 0) != 0;
+  for (const std::int64_t axis : tl::other_axes(windows.kept_axes, x.ndim())) {
+    if (windows.sizes[axis] > 1 || (windows.sizes[axis] == 0 && !reads_nothing)) {
+      tl::fail(tl::ErrorKind::shape, "axis ", axis,
+               " is collapsed, so its slice size must be 1; slice_sizes is ",
+               tl::Dims(windows.sizes));
     }
-  };
-  tl::parallel_for(indices.host(), starts.numel(), tl::parallel_grain, adjust_range);
-  return starts;
+  }
+  return windows;
 }
 
-/// Moves each window the least that brings it wholly inside x.
-inline tl::Tensor clamped_starts(const tl::Tensor& x, const tl::Tensor& indices,
-                                 const Windows& windows) {
-  tl::Shape last;
-  for (const std::int64_t axis : windows.start_axes)
-    last.push_back(x.shape()[axis] - windows.sizes[axis]);
-  return read_starts(indices, windows.vector_axis, [&](std::int64_t start, std::int64_t i) {
-    return std::clamp<std::int64_t>(start, 0, last[i]);
-  });
+inline Windows take_windows(const tl::Tensor& x, const tl::Tensor& indices,
+                            const tl::OpContext& context) {
+  const auto axis = static_cast<std::int64_t>(
+      tl::resolve_axis(context.attribute<std::int64_t>("axis"), x.ndim()));
+  Windows windows{.sizes = x.shape(),
+                  .kept_axes = tl::other_axes({axis}, x.ndim()),
+                  .batch_axes = tl::Shape(indices.ndim()),
+                  .batch_shape = indices.shape(),
+                  .start_axes = {axis},
+                  .vector_axis = indices.ndim()};
+  windows.sizes[axis] = 1;
+  std::iota(windows.batch_axes.begin(), windows.batch_axes.end(), axis);
+  windows.inner_axes = tl::other_axes(windows.batch_axes, x.ndim() - 1 + indices.ndim());
+  return windows;
+}
+
+inline Windows scatter_windows(const tl::Tensors& in, const tl::OpContext& context) {
+  const tl::Tensor& x = in[0];
+  const tl::Dims given = in[2].shape();
+  Windows windows = read_windows(x, in[1], scatter_names, context);
+  const bool has_rank = given.size() == windows.inner_axes.size() + windows.batch_axes.size();
+  if (!has_rank || tl::pick_axes(given, windows.batch_axes) != windows.batch_shape) {
+    tl::fail(has_rank ? tl::ErrorKind::shape : tl::ErrorKind::rank, "updates is ", given,
+             ", but without update_window_dims ", tl::Dims(windows.inner_axes), " it must be ",
+             tl::Dims(windows.batch_shape),
+             ", which is the indices' shape without index_vector_dim");
+  }
+  for (std::size_t i = 0; const std::int64_t axis : windows.kept_axes) {
+    windows.sizes[axis] = given[windows.inner_axes[i++]];
+    if (windows.sizes[axis] > x.shape()[axis]) {
+      tl::fail(tl::ErrorKind::shape, "a window of updates, which is ", given,
+               ", is longer than axis ", axis, " of x, which is ", x.shape());
+    }
+  }
+  return windows;
+}
+
+/// The one window of a dynamic slice.
+inline Windows slice_window(tl::Dims sizes) {
+  const tl::Shape axes = tl::other_axes({}, sizes.rank());
+  return {
+      .sizes = sizes, .kept_axes = axes, .inner_axes = axes, .start_axes = axes, .vector_axis = 0};
 }
 
 inline tl::InputSchema index_input(const char* name) {

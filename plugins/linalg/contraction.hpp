@@ -65,8 +65,8 @@ inline tl::Shape lay_out_densely(const std::vector<Loop*>& loops, Side side) {
 /// A contraction with one loop each for its rows, columns and depth, in a layout that BLAS takes.
 class MatrixBatch {
  public:
-  /// For a contraction in which no loop is empty.
-  explicit MatrixBatch(Contraction whole) : whole_(std::move(whole)) {
+  /// For a contraction in which no loop is empty. Its operands are converted to `dtype`.
+  MatrixBatch(Contraction whole, tl::DType dtype) : whole_(std::move(whole)), dtype_(dtype) {
     lay_out_densely(pointers({&whole_.batch, &whole_.rows, &whole_.columns}), result);
     for (Loops* group : {&whole_.batch, &whole_.rows, &whole_.columns, &whole_.depth}) {
       std::erase_if(*group, [](const Loop& loop) { return loop.extent == 1; });
@@ -132,8 +132,7 @@ class MatrixBatch {
   bool needs_copy(Side side) {
     const auto [own, own_count] = merge_innermost(own_loops(side), side);
     const auto [summed, summed_count] = merge_innermost(whole_.depth, side);
-    return tl::dtypes::halves.contains(operand(side).dtype()) ||
-           summed_count < whole_.depth.size() ||
+    return operand(side).dtype() != dtype_ || summed_count < whole_.depth.size() ||
            (own_count < own_loops(side).size() && own.extent < thinnest) ||
            !BlasLayout(own.extent, own.stride[side], summed.extent, summed.stride[side]).fits;
   }
@@ -149,8 +148,7 @@ class MatrixBatch {
     tl::Shape strides;
     for (const Loop* loop : loops) strides.push_back(loop->stride[side]);
     tl::Tensor& tensor = whole_.operands[side];
-    tensor = tl::copy_as(tensor.view(lay_out_densely(loops, side), strides),
-                         tl::compute_dtype(tensor.dtype()));
+    tensor = tl::copy_as(tensor.view(lay_out_densely(loops, side), strides), dtype_);
   }
 
   /// The outer loops that do not merge with it join the batch.
@@ -163,6 +161,7 @@ class MatrixBatch {
   }
 
   Contraction whole_;
+  tl::DType dtype_;
 };
 
 }  // namespace linalg

@@ -131,8 +131,8 @@ void multiply_tiles(const MatrixBatch& matrices, const Tiling& tiling,
 inline void contract(const Contraction& contraction, const tl::MutableTensor& out) {
   if (out.numel() == 0) return;
   if (contraction.operands[left].numel() == 0) return out.fill(0);
-  const MatrixBatch matrices(contraction);
   const tl::DType dtype = tl::compute_dtype(out.dtype());
+  const MatrixBatch matrices(contraction, dtype);
   const Tiling tiling(matrices, !tl::dtypes::inexact.contains(dtype));
   const bool is_direct = tiling.depth.pieces() == 1 && dtype == out.dtype();
   const tl::MutableTensor sums =

@@ -22,7 +22,7 @@ struct Argmax : tl::CustomOp {
 
   std::vector<tl::OutputType> infer_outputs(const tl::Tensors& in,
                                             const tl::OpContext& context) const override {
-    const Plan axes = plan(in[0], context);
+    const Plan axes = argmax_plan(in[0], context);
     axes.require_elements();
     return {{axes.output_shape(), tl::DType::int64}};
   }
@@ -30,7 +30,7 @@ struct Argmax : tl::CustomOp {
   void forward(const tl::Tensors& in, tl::Outputs& out, tl::OpContext& context) const override {
     const tl::Tensor& x = in[0];
     if (x.numel() == 0) return;
-    const Plan axes = plan(x, context);
+    const Plan axes = argmax_plan(x, context);
     const std::int64_t rows = axes.count();
     std::int64_t inner = 1;
     for (std::size_t axis = 0; axis < axes.shape.size(); ++axis) {
@@ -49,14 +49,6 @@ struct Argmax : tl::CustomOp {
 
  private:
   static constexpr std::int64_t strip_width = 256;
-
-  static Plan plan(const tl::Tensor& x, const tl::OpContext& context) {
-    return {x.shape(),
-            context.has_attribute("axis")
-                ? tl::resolve_axes({context.attribute<std::int64_t>("axis")}, x.ndim())
-                : std::vector<bool>(x.shape().size(), true),
-            context.attribute<bool>("keepdims")};
-  }
 
   /// If there is any NaN, it is the maximum.
   template <class T>

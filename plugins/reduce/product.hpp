@@ -52,13 +52,6 @@ struct Prod : Reduction {
   }
 
  private:
-  static tl::Tensor reduced_axes_last(const tl::Tensor& x, const Plan& axes) {
-    tl::Shape order = tl::other_axes({}, x.ndim());
-    std::stable_partition(order.begin(), order.end(),
-                          [&](auto axis) { return !axes.reduced[axis]; });
-    return tl::permuted_view(x, order);
-  }
-
   /// Multiplies what lies before each element by what lies after: dividing fails at a zero.
   template <class T, class A = tl::Accumulator<T>>
   static void products_of_others(std::span<const T> x, T upstream, std::vector<A>& before,

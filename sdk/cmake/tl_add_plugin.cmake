@@ -11,12 +11,13 @@ function(_tl_add_plugin_library target file_name)
   target_link_libraries(${target} PRIVATE tl::sdk ${arg_LIBRARIES})
   target_compile_definitions(${target} PRIVATE ${arg_DEFINITIONS})
   # With no build type CMake does not optimise, and a formula would be very slow.
-  target_compile_options(${target} PRIVATE -fno-math-errno $<$<CONFIG:>:-O3>)
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:C,CXX>:-fno-math-errno> $<$<CONFIG:>:-O3>)
   set_target_properties(${target} PROPERTIES
     PREFIX ""
     OUTPUT_NAME "${file_name}"
     LIBRARY_OUTPUT_DIRECTORY "$<1:${arg_FOLDER}>"
     C_VISIBILITY_PRESET hidden
+    CUDA_VISIBILITY_PRESET hidden
     CXX_VISIBILITY_PRESET hidden)
   # Hidden visibility alone still exports the standard library's templates, which one build could
   # then lend to another, wide instructions included.
@@ -40,10 +41,10 @@ function(tl_add_plugin name)
     set(baseline -march=x86-64-v2 -DTL_VECTOR_BYTES=16)
     set(avx2 -march=x86-64-v3 -DTL_VECTOR_BYTES=32)
     set(avx512 -march=x86-64-v4 -DTL_VECTOR_BYTES=64)
-    target_compile_options(${name}_baseline PRIVATE ${baseline})
+    target_compile_options(${name}_baseline PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${baseline}>")
     foreach(set IN LISTS TL_INSTRUCTION_SETS)
       _tl_add_plugin_library(${name}_${set} ${name}.${set})
-      target_compile_options(${name}_${set} PRIVATE ${${set}})
+      target_compile_options(${name}_${set} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${${set}}>")
       # One entry for each source is enough for editors and linters.
       set_target_properties(${name}_${set} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
       list(APPEND libraries ${name}_${set})

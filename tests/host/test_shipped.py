@@ -17,6 +17,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 @pytest.mark.parametrize("name", STANDARD)
 def test_the_committed_manifest_is_current(host, name):
+    if name == "cuda" and not (BUILD / "plugins/cuda.so").exists():
+        pytest.skip("the cuda plugin was not built")
     built = host("manifest", BUILD / f"plugins/{name}.so")
     assert (ROOT / f"manifests/{name}.json").read_text() == built, "run scripts/update-manifests"
 

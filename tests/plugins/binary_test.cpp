@@ -113,6 +113,11 @@ TEST_CASE("a half-type gradient is summed before it is rounded") {
   CHECK_VALUES(standard().backward("mul", tl::full_like(x, 2), {x, w})[1], {2});
 }
 
+TEST_CASE("a complex quotient keeps one part when the other overflows") {
+  const Tensor tiny = standard().tensor<Complex>({{0, 1e-310}, {1e-310, 0}});
+  CHECK((1 / tiny).to_vector<Complex>() == std::vector<Complex>{{0, -inf}, {inf, 0}});
+}
+
 TEST_CASE("scale_real and scale_complex") {
   const Tensor whole = standard().tensor<std::int8_t>({1, -2});
   CHECK_VALUES(tl::scale_real(whole, 2.6), {3, -6});

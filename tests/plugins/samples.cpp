@@ -73,6 +73,8 @@ std::vector<Sample> samples_for(const tl::OpDescription& op, DType dtype, std::i
                       : op.plugin == "shape"    ? rearrangements(m, n)
                       : op.plugin == "indexing" ? indexed(dtype, m, n)
                                                 : Table{};
+  if (op.name == "rms_norm") return {{{{m, n}, {n}}}};
+  if (op.name == "normalize") return {{{{n}}}};
   if (table.contains(op.name)) return table.at(op.name);
 
   Sample usual{std::vector<Shape>(op.inputs.size(), {m, n})};
@@ -85,6 +87,24 @@ std::vector<Sample> samples_for(const tl::OpDescription& op, DType dtype, std::i
   }
   samples.push_back(usual);
   return samples;
+}
+
+void for_each_op(tl::DTypes dtypes, std::int64_t rows, std::int64_t columns,
+                 const std::function<void(const Subject&)>& check) {
+  std::mt19937 random(3);
+  for (const std::string& name : standard().list_ops()) {
+    const tl::OpDescription& op = standard().get(name);
+    for (const DType dtype : tl::every_dtype) {
+      if (!dtypes.contains(dtype) || !op.kernels[0].dtypes.contains(dtype)) continue;
+      for (int number = 0; const Sample& sample : samples_for(op, dtype, rows, columns)) {
+        CAPTURE(name);
+        CAPTURE(dtype);
+        CAPTURE(number);
+        check({op, dtype, sample, random});
+        ++number;
+      }
+    }
+  }
 }
 
 }  // namespace test

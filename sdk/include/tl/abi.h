@@ -425,7 +425,7 @@ typedef struct tl_kernel_def {
   tl_dtype loop_output;
   tl_trace_fn forward_trace; /* elementwise ops on "any" */
   tl_trace_fn backward_trace;
-  /* Only in tl_plugin_def.kernels: the full name of a general op. Its calls have no state. */
+  /* Only in tl_plugin_def.kernels: the full name of a general op. A call's `state` is that op's. */
   const char* op;
 } tl_kernel_def;
 

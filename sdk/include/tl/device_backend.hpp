@@ -61,8 +61,10 @@ class DeviceBackend {
   const tl_host* host_;
 };
 
+namespace detail {
+
 template <std::derived_from<DeviceBackend> Backend>
-struct detail::PluginPart<Backend> {
+struct PluginPart<Backend> {
   static void add_to(PluginDefinition& plugin) {
     static const tl_device_def def{
         .size = sizeof(tl_device_def),
@@ -133,4 +135,5 @@ struct detail::PluginPart<Backend> {
   }
 };
 
+}  // namespace detail
 }  // namespace tl

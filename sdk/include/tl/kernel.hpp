@@ -21,8 +21,10 @@ struct KernelInfo {
 template <class K>
 concept Kernel = std::is_same_v<decltype(K::info), const KernelInfo>;
 
+namespace detail {
+
 template <Kernel K>
-struct detail::PluginPart<K> {
+struct PluginPart<K> {
   static void add_to(PluginDefinition& plugin) {
     static const tl_kernel_def def{
         .size = sizeof(tl_kernel_def),
@@ -51,4 +53,5 @@ struct detail::PluginPart<K> {
   }
 };
 
+}  // namespace detail
 }  // namespace tl

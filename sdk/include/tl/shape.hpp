@@ -43,6 +43,13 @@ inline std::int64_t element_count(Dims shape) {
   return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies<>());
 }
 
+inline Shape row_major_strides(Dims shape) {
+  Shape strides(shape.size());
+  std::exclusive_scan(shape.rbegin(), shape.rend(), strides.rbegin(), std::int64_t{1},
+                      std::multiplies<>());
+  return strides;
+}
+
 /// For a positive divisor, and a dividend of 0 or more.
 constexpr std::int64_t divide_up(std::int64_t dividend, std::int64_t divisor) {
   return dividend / divisor + (dividend % divisor != 0 ? 1 : 0);

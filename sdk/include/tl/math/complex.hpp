@@ -42,11 +42,12 @@ struct Complex {
 
   friend Complex operator/(Complex a, Complex b) {
     const Complex result = a.standard() / b.standard();
-    if (isfinite(result) || !isfinite(a)) return result;
-    // The sum of the numerator's two parts can overflow.
-    return Complex((a * 0.25).standard() / b.standard()) * 4;
+    if (isfinite(result) || !isfinite(a) || !isfinite(b) || a == 0 || b == 0) return result;
+    // A step on the way can overflow, and so spoil a part that is in range.
+    const Complex near_one =
+        a.scaled(-a.exponent()).standard() / b.scaled(-b.exponent()).standard();
+    return near_one.scaled(a.exponent() - b.exponent());
   }
-
   friend bool operator==(Complex a, Complex b) { return a.re == b.re && a.im == b.im; }
   friend bool isnan(Complex z) { return std::isnan(z.re) || std::isnan(z.im); }
   friend bool isfinite(Complex z) { return std::isfinite(z.re) && std::isfinite(z.im); }
@@ -111,6 +112,9 @@ struct Complex {
   }
 
  private:
+  int exponent() const { return std::ilogb(std::fmax(std::abs(re), std::abs(im))); }
+  Complex scaled(int power) const { return {std::scalbn(re, power), std::scalbn(im, power)}; }
+
   /// Exact where exp(n log z) is not: i^2 is -1.
   static Complex whole_power(Complex base, unsigned n) {
     if (n == 0) return 1;

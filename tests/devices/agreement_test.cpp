@@ -1,0 +1,164 @@
+// Every op that the device has gives the CPU's results and gradients. The ops come from the
+// registry, so a new one cannot be left out.
+
+#include <algorithm>
+
+#include "comparison.hpp"
+
+namespace test {
+namespace {
+
+bool runs_on_device(const tl::OpDescription& op) {
+  const auto kernels = standard().kernels(op.full_name());
+  return std::any_of(kernels.begin(), kernels.end(), [](const tl::KernelDescription& kernel) {
+    return kernel.device == "any" || kernel.device == device_name();
+  });
+}
+
+std::size_t number_of(const tl::OpDescription& op) {
+  const auto names = standard().list_ops();
+  return std::find(names.begin(), names.end(), op.full_name()) - names.begin();
+}
+
+/// Each elementwise op, dtype and layout is a kernel to compile. So the usual run gives each op
+/// float32 and one other dtype, and the ops take turns at the dtypes and the cards.
+bool is_sampled(const Subject& subject) {
+  if (is_sweep() || device_name() != "cuda" || subject.op.form != "elementwise") return true;
+  std::vector<DType> others;
+  std::copy_if(tl::every_dtype.begin(), tl::every_dtype.end(), std::back_inserter(others),
+               [&](DType dtype) {
+                 return subject.op.kernels[0].dtypes.contains(dtype) && dtype != DType::float32;
+               });
+  return subject.dtype == DType::float32 ||
+         subject.dtype == others[number_of(subject.op) * 7 % others.size()];
+}
+
+Tolerance tolerance_for(const tl::OpDescription& op) {
+  // The vault computes with the CPU's own functions, so any difference is the trace's.
+  if (device_name() == "vault" || device_name() == "cpu") return {};
+  if (op.form == "elementwise") return {16};
+  if (op.plugin == "reduce") return {8};
+  if (op.plugin == "linalg") return exact_sums;
+  if (op.plugin == "activations" || op.plugin == "norms" || op.name == "variance") return {8, 4};
+  return op.name == "scatter" ? Tolerance{4} : Tolerance{};  // the CPU fuses complex products
+}
+
+void compare(const Subject& subject, const Tensors& inputs, Tolerance tolerance) {
+  for (std::size_t i = 0; i < devices().size(); ++i) {
+    const bool is_its_turn =
+        subject.op.form == "elementwise" ? i == number_of(subject.op) % devices().size() : i == 0;
+    if (is_sweep() || is_its_turn) {
+      check_against_cpu(subject.op.full_name(), inputs, subject.sample.attributes, tolerance,
+                        devices()[i]);
+    }
+  }
+}
+
+/// Products get whole numbers, whose sums are exact in any order.
+Tensor operand(const Subject& subject, std::size_t input, tl::Dims shape) {
+  return subject.op.plugin == "linalg" ? whole_numbers(subject.random, shape, subject.dtype)
+                                       : subject.elements(input, shape);
+}
+
+void for_each_sampled_op(tl::DTypes dtypes, std::int64_t rows, std::int64_t columns,
+                         const std::function<void(const Subject&)>& check) {
+  for_each_op(dtypes, rows, columns, [&](const Subject& subject) {
+    if (runs_on_device(subject.op) && is_sampled(subject)) check(subject);
+  });
+}
+
+TEST_CASE("contiguous inputs of an odd size") {
+  for_each_sampled_op(tl::dtypes::all, 7, 37, [](const Subject& subject) {
+    Tensors inputs;
+    for (const tl::Shape& shape : subject.sample.shapes)
+      inputs.push_back(operand(subject, inputs.size(), shape));
+    compare(subject, inputs, tolerance_for(subject.op));
+  });
+}
+
+TEST_CASE("strided, reversed and broadcast views") {
+  for_each_sampled_op(tl::dtypes::all, 5, 16, [](const Subject& subject) {
+    const bool compiles =
+        subject.op.form == "elementwise" && device_name() == "cuda" && !is_sweep();
+    if (compiles && subject.dtype != DType::float32) return;
+    for (int round = 0; round < (compiles ? 1 : 3); ++round) {
+      Tensors views;
+      for (tl::Shape shape : subject.sample.shapes) {
+        if (subject.op.form == "elementwise" && views.size() == 1) shape[subject.random() % 2] = 1;
+        views.push_back(random_view(subject.random, shape, [&](tl::Dims storage) {
+          return operand(subject, views.size(), storage);
+        }));
+      }
+      Tolerance tolerance = tolerance_for(subject.op);
+      if (views.size() > 1 && tolerance.ulps > 0)
+        tolerance.of_at_least = 16;  // a gradient is summed
+      compare(subject, views, tolerance);
+    }
+  });
+}
+
+TEST_CASE("empty inputs") {
+  for_each_sampled_op(tl::dtypes::all, 2, 0,
+                      [](const Subject& subject) { compare(subject, subject.inputs(), {}); });
+}
+
+TEST_CASE("special values, in every combination") {
+  const Numbers specials{0,    -0.0, 1,     -1,    0.5,  -2.5,  3,      -3,  17,   -17, 88,
+                         -104, 1e-8, 1e-40, -1e30, 3e38, 1e300, 1e-310, inf, -inf, nan};
+  for_each_sampled_op(tl::dtypes::floats, 1, 1, [&](const Subject& subject) {
+    if (subject.op.form != "elementwise") return;
+    const auto arity = std::ssize(subject.op.inputs);
+    const tl::Shape grid(arity, std::ssize(specials));
+    Tensors inputs;
+    for (const tl::InputDescription& input : subject.op.inputs) {
+      tl::Shape strides(arity);
+      strides[inputs.size()] = 1;
+      inputs.push_back(tl::copy_as(doubles(specials).view(grid, strides),
+                                   input.dtypes.empty() ? subject.dtype : DType::boolean));
+    }
+    compare(subject, inputs, tolerance_for(subject.op));
+  });
+}
+
+TEST_CASE("integers at their limits") {
+  for_each_sampled_op(tl::dtypes::integers, 1, 1, [&](const Subject& subject) {
+    if (subject.op.form != "elementwise") return;
+    const bool is_signed =
+        tl::dtypes::signed_integers.contains(subject.dtype);  // or its least is a zero divisor
+    const Tensor limits =
+        tl::concatenate({tl::cast(doubles({is_signed ? -inf : 3, inf}), subject.dtype),
+                         tl::cast(integers({-1, 1, 2, -7, 63}), subject.dtype)});
+    const tl::Shape grid(subject.op.inputs.size(), limits.numel());
+    Tensors inputs;
+    for (const tl::InputDescription& input : subject.op.inputs) {
+      tl::Shape strides(grid.size());
+      strides[inputs.size()] = 1;
+      inputs.push_back(tl::copy_as(limits.view(grid, strides),
+                                   input.dtypes.empty() ? subject.dtype : DType::boolean));
+    }
+    compare(subject, inputs, {});
+  });
+}
+
+TEST_CASE("casts between dtypes") {
+  const Tensor reals =
+      doubles({0, -0.0, 1, -1.5, 2.5, 255.9, -129, 65519.99, 65520, 3e9, 1e19, -1e19, 1e39, 1e-8,
+               1 + 0x1p-11 + 0x1p-40, 1 + 0x1p-8 + 0x1p-40, inf, -inf, nan});
+  const Tensor wholes = integers({0, -1, 200, 2049, (1 << 24) + (1 << 16) + 1,
+                                  (1LL << 62) + (1LL << 54) + 1, INT64_MIN, INT64_MAX});
+  for (std::size_t pair = 0; const DType from : tl::every_dtype) {
+    const Tensor x = tl::cast(tl::dtypes::integers.contains(from) ? wholes : reals, from);
+    for (const DType to : tl::every_dtype) {
+      const bool rounds_twice_if_careless =
+          tl::size_of(from) == 8 && tl::dtypes::halves.contains(to);
+      if (pair++ % 7 != 0 && !rounds_twice_if_careless && device_name() == "cuda" && !is_sweep())
+        continue;
+      CAPTURE(from);
+      CAPTURE(to);
+      CHECK_EQ(disagreement(tl::cast(x.to(device()), to), tl::cast(x, to)), "");
+    }
+  }
+}
+
+}  // namespace
+}  // namespace test
