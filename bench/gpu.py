@@ -10,6 +10,7 @@ import json
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -25,7 +26,6 @@ TARGETS = {
     "bandwidth": "90% of a copy",
     "product": "within 5% of PyTorch",
     "launch": "half of PyTorch",
-    "": "none",
 }
 
 
@@ -141,6 +141,22 @@ class Bench:
         return self.median_ns(both_passes if case.backward else function), moved
 
 
+def measure(bench: Bench, case: Case, kind: str, copy_speed: float) -> list[str]:
+    ours = bench.time_tl(case)
+    theirs, moved = bench.time_torch(case)
+    share = moved / ours / copy_speed
+    met = {"bandwidth": share >= 0.9, "product": ours <= 1.05 * theirs, "launch": ours < theirs / 2}
+    cells = [f"{ours / 1000:,.1f}", f"{theirs / 1000:,.1f}", f"{theirs / ours:.2f}"]
+    if not kind:
+        return [*cells, "", "", ""]
+    return [
+        *cells,
+        f"{share:.0%}" if kind == "bandwidth" else "",
+        TARGETS[kind],
+        "yes" if met[kind] else "NO",
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="?", default="", help="a pattern for the rows' labels")
@@ -157,25 +173,15 @@ def main() -> None:
         print(f"{card}, PyTorch {torch.__version__}; a copy moves {copy_speed:,.0f} GB/s\n")
         print("| work | tl, µs | PyTorch, µs | PyTorch / tl | of a copy | target | met |")
         print("|---|---|---|---|---|---|---|")
+        failed = False
         for kind, group in cases(args.side).items():
             for case in (case for case in group if re.search(args.only, case.label)):
-                ours = bench.time_tl(case)
-                theirs, moved = bench.time_torch(case)
-                share = moved / ours / copy_speed
-                met = {
-                    "bandwidth": share >= 0.9,
-                    "product": ours <= 1.05 * theirs,
-                    "launch": ours < theirs / 2,
-                }
-                cells = [
-                    case.label,
-                    f"{ours / 1000:,.1f}",
-                    f"{theirs / 1000:,.1f}",
-                    f"{theirs / ours:.2f}",
-                ]
-                cells += ["" if kind in ("product", "launch") else f"{share:.0%}", TARGETS[kind]]
-                cells += [("yes" if met[kind] else "NO") if kind else ""]
-                print(f"| {' | '.join(cells)} |", flush=True)
+                try:
+                    cells = measure(bench, case, kind, copy_speed)
+                except (AssertionError, RuntimeError, subprocess.CalledProcessError) as error:
+                    failed, cells = True, ["failed: " + " ".join(str(error).split())]
+                print(f"| {case.label} | {' | '.join(cells)} |", flush=True)
+    sys.exit(failed)
 
 
 if __name__ == "__main__":

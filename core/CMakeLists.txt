@@ -28,6 +28,7 @@ add_library(tl_core STATIC
   src/profiler.cpp
   src/program.cpp
   src/program_cache.cpp
+  src/program_estimate.cpp
   src/random.cpp
   src/recording.cpp
   src/registry.cpp
@@ -36,6 +37,7 @@ add_library(tl_core STATIC
   src/suggest.cpp
   src/tape.cpp
   src/thread_pool.cpp
+  src/trace_check.cpp
   src/transfer.cpp
   src/transpose.cpp
   src/walk.cpp)

@@ -43,8 +43,11 @@ void list(const Registry& registry, bool json) {
     fmt::print("{} {} ({})\n", plugin.name, plugin.version, manifest.string());
     for (const OpDescription& op : plugin.ops) fmt::print("  {:<14} {}\n", op.name, op.summary);
     for (const std::string& device : plugin.devices) fmt::print("  the device {}\n", device);
-    if (!plugin.kernels.empty())
-      fmt::print("  {} kernels for other plugins' ops\n", plugin.kernels.size());
+    for (const auto& [op, device, dtypes] : plugin.kernels) {
+      const bool is_usable = registry.contains(op) && registry.get(op).form == "general";
+      fmt::print("  a {} kernel for {}{}\n", device, op,
+                 is_usable ? "" : " (unused: there is no general op of that name)");
+    }
     fmt::print("\n");
   }
   fmt::print("devices\n");

@@ -46,7 +46,7 @@ tl_device_def read_device(const tl_device_def* source, const char* what) {
     fail(ErrorKind::plugin, "device '", name, "' has a reserved name, or a type outside 2 to 63");
   }
   if (!def.count || !def.describe || !def.open || !def.close || !def.allocate || !def.release ||
-      !def.transfer || !def.synchronize || !def.copy || !def.sum_to || !def.run ||
+      !def.transfer || !def.wait || !def.report || !def.copy || !def.sum_to || !def.run ||
       (def.enter && !def.leave)) {
     fail(ErrorKind::plugin, "device '", name, "' lacks one of tl_device_def's functions");
   }

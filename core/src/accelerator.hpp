@@ -24,7 +24,15 @@ class Accelerator {
     call_plugin(callback, state.get(), arguments...);
   }
 
-  void synchronize() const { call(def.synchronize); }
+  void synchronize() const {
+    call(def.wait);
+    call(def.report);
+  }
+  /// Leaves any failure for the next `synchronize`.
+  void wait_quietly() const noexcept {
+    const InsideKernel inside;
+    def.wait(state.get());
+  }
   void* stream() const { return def.stream != nullptr ? def.stream(state.get()) : nullptr; }
   void set_stream(void* stream) const;
 

@@ -31,7 +31,7 @@ TensorList run_backward_loop(Runtime& runtime, const Invocation& call, const Ten
   inputs.push_back({&upstream, static_cast<DType>(call.kernel->loop_output)});
   const Call raw(runtime, nullptr, call);
   run_loop(runtime, call.accelerator,
-           raw.loop(call, call.kernel->backward_loop, call.kernel->backward_trace),
+           raw.loop(call, &tl_kernel_def::backward_loop, &tl_kernel_def::backward_trace),
            upstream.shape(), inputs, outputs);
   return gradients;
 }
@@ -91,6 +91,10 @@ TensorList differentiate(Runtime& runtime, const Invocation& call, const TensorL
     return run_backward_callback(runtime, call, kernel->backward, given, wanted);
   }
   if (call.op->def.gradient == nullptr) {
+    if (kernel != nullptr && kernel->op != nullptr) {
+      fail(ErrorKind::gradient, "has no derivative on ", kernel->device,
+           ": the kernel that another plugin adds there lacks a backward");
+    }
     fail(ErrorKind::gradient, "has no derivative",
          call.accelerator != nullptr ? " on " + to_string(call.accelerator->device) : "");
   }

@@ -132,7 +132,8 @@ const tl_kernel_def* find_kernel(const Runtime& runtime, const Invocation& call)
   }
   const bool runs_on_cpu = op.cpu_kernels[static_cast<std::size_t>(call.dtype)] != nullptr;
   fail(ErrorKind::device, "has no kernel for ", call.dtype, " on ", device,
-       runs_on_cpu ? "; it has one on cpu" : "");
+       runs_on_cpu ? "; it has one on cpu" : "",
+       runs_on_cpu && op.def.form == TL_FORM_ELEMENTWISE ? ", but is not a traced formula" : "");
 }
 
 DType shared_dtype(const Invocation& call, const Arguments& arguments) {

@@ -1,5 +1,7 @@
 #include "conversion.hpp"
 
+#include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -46,6 +48,16 @@ Converter find_converter(DType from, DType to) {
   Converter found = nullptr;
   visit(from, [&]<class From> { visit(to, [&]<class To> { found = convert_run<From, To>; }); });
   return found;
+}
+
+tl_constant convert_one(const tl_constant& element, DType from, DType to) {
+  const Converter convert = find_converter(from, to);
+  if (convert == nullptr) return element;
+  using Bytes = std::array<std::byte, sizeof(tl_constant)>;
+  alignas(tl_constant) const auto source = std::bit_cast<Bytes>(element);
+  alignas(tl_constant) Bytes target{};
+  convert(source.data(), target.data(), 1);
+  return std::bit_cast<tl_constant>(target);
 }
 
 void store_number(const tl_value& number, DType dtype, Fit fit, void* to) {

@@ -113,8 +113,11 @@ std::vector<DeviceStatus> Devices::survey() const {
 }
 
 void Devices::synchronize() const {
-  for (const Entry* entry = newest_; entry != nullptr; entry = entry->earlier) {
-    entry->accelerator.synchronize();
+  // All are idle before any reports its error.
+  for (const auto step : {&tl_device_def::wait, &tl_device_def::report}) {
+    for (const Entry* entry = newest_; entry != nullptr; entry = entry->earlier) {
+      entry->accelerator.call(entry->accelerator.def.*step);
+    }
   }
 }
 

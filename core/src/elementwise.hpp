@@ -20,7 +20,7 @@ using LoopOperands = boost::container::static_vector<LoopOperand, max_loop_opera
 
 struct Loop {
   const char* name;     ///< its address tells one op from another
-  tl_loop_fn function;  ///< for the CPU
+  tl_loop_fn function;  ///< for the CPU, and to check the trace against
   tl_trace_fn trace;    ///< for any other device
   DType dtype;
   void* state = nullptr;

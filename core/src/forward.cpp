@@ -51,7 +51,7 @@ void run_elementwise(Runtime& runtime, Invocation& call, const Call& raw) {
     inputs.push_back({call.inputs[i].defined() ? &call.inputs[i] : nullptr, call.loop_dtype(i)});
   }
   run_loop(runtime, call.accelerator,
-           raw.loop(call, call.kernel->forward_loop, call.kernel->forward_trace), dims(shape),
+           raw.loop(call, &tl_kernel_def::forward_loop, &tl_kernel_def::forward_trace), dims(shape),
            inputs, {{&output, computed}});
 }
 

@@ -33,11 +33,14 @@ Call::Call(Runtime& runtime, Invocation* forward, const Invocation& invocation)
       attribute_values.empty() ? invocation.op->raw_defaults.data() : attribute_values.data();
 }
 
-Loop Call::loop(const Invocation& invocation, tl_loop_fn function, tl_trace_fn trace) const {
+Loop Call::loop(const Invocation& invocation, tl_loop_fn tl_kernel_def::* function,
+                tl_trace_fn tl_kernel_def::* trace) const {
+  const tl_kernel_def* on_cpu =
+      invocation.op->cpu_kernels[static_cast<std::size_t>(invocation.dtype)];
   const auto dtype = static_cast<DType>(std::countr_zero(invocation.kernel->dtypes));
   return {invocation.name().c_str(),
-          function,
-          trace,
+          on_cpu != nullptr ? on_cpu->*function : nullptr,
+          invocation.kernel->*trace,
           dtype,
           state,
           {attributes, static_cast<std::size_t>(attribute_count)}};

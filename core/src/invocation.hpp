@@ -57,8 +57,9 @@ struct Call : tl_call {
   using Handles = boost::container::small_vector<tl_tensor*, 3>;
   static Handles handles(std::span<const Tensor> tensors);
 
-  /// For an elementwise op, with one of its kernel's pairs of callbacks.
-  Loop loop(const Invocation& invocation, tl_loop_fn function, tl_trace_fn trace) const;
+  /// For an elementwise op, with its kernels' callbacks for one pass.
+  Loop loop(const Invocation& invocation, tl_loop_fn tl_kernel_def::* function,
+            tl_trace_fn tl_kernel_def::* trace) const;
 
   Invocation* running;  ///< null in a backward pass
   Handles input_handles;

@@ -4,6 +4,8 @@
 #include <cstring>
 
 #include "accelerator.hpp"
+#include "runtime.hpp"
+#include "trace_check.hpp"
 
 namespace tl::core {
 namespace {
@@ -104,12 +106,17 @@ std::shared_ptr<const ProgramCache::Entry> ProgramCache::find(const Loop& loop,
   Entry entry{trace_loop(first_output(outputs).host(), loop, inputs, outputs)};
   for (const tl_value& value : loop.attributes) entry.attributes.push_back(Value::from_abi(value));
   const Program& program = entry.program;
-  std::string identity =
-      std::string(loop.name) + " " + std::to_string(program.results.size()) + " ";
+  std::string identity(raw_bytes(&loop.name, 1));
+  identity += std::to_string(program.results.size()) + " ";
   identity += raw_bytes(program.results.data(), program.results.size());
   identity += raw_bytes(program.instructions.data(), program.instructions.size());
 
   lock.lock();
+  if (!ids_.contains(identity) && loop.function != nullptr) {
+    lock.unlock();
+    check_trace(Runtime::of(first_output(outputs).host()), program, loop, inputs, outputs);
+    lock.lock();
+  }
   entry.id = ids_.try_emplace(std::move(identity), ids_.size() + 1).first->second;
   return entries_[key] = std::make_shared<const Entry>(std::move(entry));
 }

@@ -218,6 +218,8 @@ void release(tl_tensor* tensor) {
   auto* dying = static_cast<Block*>(tensor);
   if (dying == nullptr || dying->references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
   if (dying->buffer.data != nullptr) dying->allocator().release(dying->buffer);
+  // Queued work may still read the memory that the owner keeps alive.
+  if (dying->owner && dying->accelerator != nullptr) dying->accelerator->wait_quietly();
   dying->~Block();
   operator delete(dying);
 }

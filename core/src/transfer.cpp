@@ -17,12 +17,14 @@ Tensor copied_to(const Tensor& source, Accelerator* accelerator) {
 void transfer_into(const Tensor& target, const Tensor& source) {
   const Accelerator* from = accelerator_of(source);
   const Accelerator* to = accelerator_of(target);
-  if (source.numel() == 0) return from != nullptr ? from->synchronize() : void();
   if (from != nullptr && to != nullptr && from->device.type != to->device.type) {
     return transfer_into(target, copied_to(source, nullptr));
   }
+  const Tensor dense = contiguous(source);
+  if (from != nullptr) from->synchronize();
+  if (dense.numel() == 0) return;
   const Accelerator& mover = to != nullptr ? *to : *from;
-  mover.call(mover.def.transfer, target.handle(), with_elements(contiguous(source)));
+  mover.call(mover.def.transfer, target.handle(), with_elements(dense));
 }
 
 Tensor transfer(const Tensor& tensor, Accelerator* accelerator) {

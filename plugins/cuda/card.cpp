@@ -11,6 +11,14 @@
 namespace tl_cuda {
 namespace {
 
+/// A registry with static storage outlives CUDA, which must then not be called at all.
+std::atomic<bool> is_exiting = false;
+
+/// Once CUDA has started, so that this comes before its own shutdown.
+void watch_for_exit() {
+  [[maybe_unused]] static const int registered = std::atexit([] { is_exiting = true; });
+}
+
 std::string version_text(int version) {
   return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
 }
@@ -69,8 +77,11 @@ Card::Card(const tl_host* host, int index)
       index_(index),
       context_(start_context(index)),
       generated_(host, architecture_of(index)) {
+  watch_for_exit();
   try {
     const InContext current(context_);
+    std::size_t free_bytes = 0;
+    check(cudaMemGetInfo(&free_bytes, &total_bytes_), "describe the card");
     check(cudaStreamCreateWithFlags(&own_stream_, cudaStreamNonBlocking), "make a stream");
     stream_ = own_stream_;
     cudaMemPoolProps properties{};
@@ -88,14 +99,14 @@ Card::Card(const tl_host* host, int index)
   }
 }
 
-/// A registry with static storage outlives the CUDA runtime, so a failure here is no news.
 template <class Body>
 void Card::without_throwing(const Body& body) noexcept {
+  if (is_exiting) return;
   try {
     const InContext current(context_);
     body();
   } catch (const std::exception& error) {
-    host()->log(host(), TL_LOG_DEBUG, error.what());
+    host()->log(host(), TL_LOG_WARNING, error.what());
   }
 }
 
@@ -112,7 +123,14 @@ void Card::close() noexcept {
 void* Card::allocate(std::uint64_t bytes) {
   const InContext current(context_);
   void* memory = nullptr;
-  const cudaError_t status = cudaMallocFromPoolAsync(&memory, bytes, pool_, stream_);
+  // A pool would first take all that is free, from other programs too.
+  cudaError_t status = cudaErrorMemoryAllocation;
+  if (bytes <= total_bytes_) status = cudaMallocFromPoolAsync(&memory, bytes, pool_, stream_);
+  if (bytes <= total_bytes_ && status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    wait();  // for the frees that are still queued
+    status = cudaMallocFromPoolAsync(&memory, bytes, pool_, stream_);
+  }
   if (status != cudaSuccess) {
     check(
         status,
@@ -135,18 +153,22 @@ void Card::transfer(const tl::MutableTensor& target, const tl::Tensor& source) {
                           stream_),
           "copy to or from the card");
   } else {
-    Card& other = of(&of(source) == this ? target : source);
-    other.synchronize();
     check(cudaMemcpyPeerAsync(to, target.device().index, source.device_bytes(),
                               source.device().index, bytes, stream_),
           "copy between cards");
   }
-  synchronize();
+  wait();
 }
 
-void Card::synchronize() {
+void Card::wait() {
+  if (is_exiting) return;
   const InContext current(context_);
   check(cudaStreamSynchronize(stream_), "finish its work");
+}
+
+void Card::report() {
+  if (!faults.has_any()) return;
+  wait();  // another thread's kernel may be writing one still
   faults.throw_if_any();
 }
 
@@ -171,6 +193,10 @@ void Card::run(const tl_program& program, Handles inputs, Handles outputs) {
 void Card::set_stream(void* stream) {
   auto* next = static_cast<cudaStream_t>(stream);
   if (next == stream_) return;
+  if (next == cudaStreamPerThread) {
+    tl::fail(tl::ErrorKind::device,
+             "cudaStreamPerThread is another stream on each thread, and a registry needs one");
+  }
   const InContext current(context_);
   int owner = 0;
   check(cudaStreamGetDevice(next, &owner), "look at the stream");

@@ -29,7 +29,8 @@ class Card final : public tl::DeviceBackend {
   void* allocate(std::uint64_t bytes) override;
   void release(void* handle) noexcept override;
   void transfer(const tl::MutableTensor& target, const tl::Tensor& source) override;
-  void synchronize() override;
+  void wait() override;
+  void report() override;
 
   void copy(const tl::MutableTensor& target, const tl::Tensor& source) override;
   void sum_to(const tl::MutableTensor& target, const tl::Tensor& source) override;
@@ -51,6 +52,7 @@ class Card final : public tl::DeviceBackend {
   void without_throwing(const Body& body) noexcept;
 
   int index_;
+  std::size_t total_bytes_ = 0;
   CUcontext context_;
   GeneratedKernels generated_;
   cudaMemPool_t pool_ = nullptr;

@@ -89,7 +89,8 @@ std::string cache_key(const std::string& source, int architecture) {
          ", headers " + fingerprint(surroundings) + "\n" + source;
 }
 
-cudaKernel_t load_or_compile(const tl_host* host, const std::string& source, int architecture) {
+cudaKernel_t load_or_compile(const tl_host* host, const char* op, const std::string& source,
+                             int architecture) {
   const DiskCache cache(host);
   const std::string key = cache_key(source, architecture);
   if (const auto image = cache.read(key)) {
@@ -100,7 +101,7 @@ cudaKernel_t load_or_compile(const tl_host* host, const std::string& source, int
     }
   }
   host->log(host, TL_LOG_INFO,
-            ("compiling a kernel for sm_" + std::to_string(architecture)).c_str());
+            ("compiling a kernel for sm_" + std::to_string(architecture) + ": " + op).c_str());
   const std::string image = compile(source, architecture);
   cache.write(key, image);
   return load_image(image);
@@ -108,7 +109,8 @@ cudaKernel_t load_or_compile(const tl_host* host, const std::string& source, int
 
 }  // namespace
 
-cudaKernel_t kernel_for(const tl_host* host, const std::string& source, int architecture) {
+cudaKernel_t kernel_for(const tl_host* host, const char* op, const std::string& source,
+                        int architecture) {
   struct Slot {
     std::mutex mutex;
     cudaKernel_t kernel = nullptr;
@@ -121,7 +123,7 @@ cudaKernel_t kernel_for(const tl_host* host, const std::string& source, int arch
   Slot& slot = (*slots)[{architecture, source}];
   finding.unlock();
   const std::lock_guard building(slot.mutex);
-  if (slot.kernel == nullptr) slot.kernel = load_or_compile(host, source, architecture);
+  if (slot.kernel == nullptr) slot.kernel = load_or_compile(host, op, source, architecture);
   return slot.kernel;
 }
 

@@ -1,5 +1,6 @@
 #include "faults.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <limits>
 #include <utility>
@@ -38,15 +39,25 @@ FaultSite Faults::site(const char* op) {
     found = slots_.emplace(std::this_thread::get_id(), slot).first;
   }
   Slot& slot = found->second;
-  if (std::exchange(slot.launcher, thread_serial()) != thread_serial()) slot.seen_by_others.reset();
+  if (std::exchange(slot.launcher, thread_serial()) != thread_serial()) slot.seen_by_others = {};
   return {slot.on_card, op};
+}
+
+bool Faults::has_any() {
+  const std::lock_guard lock(mutex_);
+  return std::any_of(slots_.begin(), slots_.end(), [](const auto& entry) {
+    const Slot& slot = entry.second;
+    return slot.fault->op != nullptr ||
+           (slot.seen_by_others.op != nullptr && slot.launcher == thread_serial());
+  });
 }
 
 void Faults::throw_if_any() {
   const std::lock_guard lock(mutex_);
   for (auto& [thread, slot] : slots_) {
     const bool is_own = slot.launcher == thread_serial();
-    if (is_own && slot.seen_by_others) throw_fault(*std::exchange(slot.seen_by_others, {}));
+    if (is_own && slot.seen_by_others.op != nullptr)
+      throw_fault(std::exchange(slot.seen_by_others, {}));
     if (slot.fault->op == nullptr) continue;
     const Fault fault = std::exchange(*slot.fault, {});
     if (!is_own) slot.seen_by_others = fault;

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
-#include <optional>
 #include <thread>
 
 #include "device/fault.hpp"
@@ -16,7 +15,8 @@ class Faults {
  public:
   /// For a kernel that this thread is about to launch. `op` must outlive this object.
   FaultSite site(const char* op);
-  /// After a wait for the card.
+  /// These two are for after a wait for the card.
+  bool has_any();
   void throw_if_any();
   /// Once the card is idle.
   void free_slots();
@@ -25,7 +25,7 @@ class Faults {
   struct Slot {
     Fault* fault = nullptr;
     Fault* on_card = nullptr;
-    std::optional<Fault> seen_by_others{};
+    Fault seen_by_others{};
     std::uint64_t launcher = 0;  // a thread's id is reused once it ends, but not this
   };
 

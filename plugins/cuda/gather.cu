@@ -54,9 +54,9 @@ void move_windows(const tl::MutableTensor& x, const tl::Tensor& indices,
   if (dense.numel() == 0) return;
   if (x.numel() == 0) return dense.fill(0);  // every index is out of range, and has been reported
 
-  std::vector<WindowLayout::Axis> axes;
+  std::vector<WindowLayout::Axis> axes(dense.ndim());
   for (std::int64_t axis = 0; axis < dense.ndim(); ++axis) {
-    axes.push_back({dense.shape()[axis], {0, dense.strides()[axis] * size, 0}});
+    axes[axis] = {dense.shape()[axis], {0, dense.strides()[axis] * size, 0}};
   }
   for (std::size_t i = 0; i < windows.inner_axes.size(); ++i) {
     axes[windows.inner_axes[i]].step[0] = x.strides()[windows.kept_axes[i]] * size;

@@ -109,8 +109,8 @@ const GeneratedKernels::Entry& GeneratedKernels::find(const tl_program& program,
   std::unique_lock lock(mutex_);
   if (const auto found = entries_.find(key); found != entries_.end()) return found->second;
   lock.unlock();
-  Entry entry{kernel_for(host_, kernel_source(program, variant), architecture_), program.name,
-              can_fault(program)};
+  Entry entry{kernel_for(host_, program.name, kernel_source(program, variant), architecture_),
+              program.name, can_fault(program)};
   lock.lock();
   return entries_.try_emplace(key, std::move(entry)).first->second;
 }

@@ -28,15 +28,37 @@ TEST_CASE("an index out of range is reported by the next wait, and harms nothing
 
 TEST_CASE("another thread's wait does not hide a fault from the thread that caused it") {
   const Tensor zero = integers({0}).to(device());
-  const Tensor quotient = zero / zero;
+  const Tensor quotient = 1 / zero;
   std::thread([&] { CHECK_REFUSED(value, "division by zero", quotient.to(tl::cpu)); }).join();
   CHECK_REFUSED(value, "division by zero", quotient.to(tl::cpu));
 
   for (int worker = 0; worker < 2; ++worker) {
-    std::thread([&] { zero / zero; }).join();
+    std::thread([&] { 1 / zero; }).join();
     CHECK_REFUSED(value, "division by zero", standard().synchronize());
   }
   std::thread([&] { CHECK_VALUES(zero / (zero + 1), {0}); }).join();
+}
+
+TEST_CASE("an upload does not take the blame for an earlier fault") {
+  const Tensor x = integers({0, 5}).to(device());
+  const Tensor quotient = 1 / x;
+  const Tensor picked = tl::take(x, {1});
+  CHECK_REFUSED(value, "[div]", standard().synchronize());
+  CHECK_VALUES(picked, {5});
+}
+
+TEST_CASE("a wrapped buffer's owner outlives the work on it, and swallows no fault") {
+  const tl::MutableTensor memory(standard().full({1 << 20}, 1, DType::int32, device()));
+  bool was_idle = false;
+  const auto on_release = [&](const void*) {
+    was_idle = cudaStreamQuery(static_cast<cudaStream_t>(memory.stream())) == cudaSuccess;
+  };
+  const Tensor quotient =
+      standard().wrap(memory.device_data<std::int32_t>(), memory.shape(), {},
+                      std::shared_ptr<const void>(&memory, on_release), device()) /
+      0;
+  CHECK(was_idle);
+  CHECK_REFUSED(value, "division by zero", standard().synchronize());
 }
 
 TEST_CASE("running out of memory is an error that leaves the card usable") {
@@ -69,6 +91,7 @@ TEST_CASE("work goes to an embedder's stream, and uses its memory in place") {
   registry.set_stream(card, own);
   CHECK(cudaStreamDestroy(stream) == cudaSuccess);
   CHECK(tl::max(total).item<float>() == first);
+  CHECK_REFUSED(device, "a registry needs one", registry.set_stream(card, cudaStreamPerThread));
   CHECK_REFUSED(device, "cpu has no streams", registry.set_stream(tl::cpu, nullptr));
 }
 

@@ -99,7 +99,7 @@ TEST_CASE("control flow and gradcheck work there") {
   };
   CHECK_VALUES(slope(running_sums, xs), {3, 2, 1});
   CHECK_VALUES(tl::if_else(
-                   tl::greater(tl::sum(xs), 5), [&] { return xs * 2; }, [&] { return xs; }),
+                   tl::greater(tl::sum(xs), 5), [&] { return xs * 2; }, [&] { return -xs; }),
                {2, 4, 6});
   CHECK(tl::gradcheck([](const Tensors& in) { return in[0] * in[0]; }, {xs}).mismatch == "");
 }
@@ -138,6 +138,7 @@ TEST_CASE("threads share a device, each with its own tape") {
   const tl::Registry registry = make_registry();
   std::array<Tensor, 4> gradients;
   std::vector<std::jthread> threads;
+  threads.reserve(gradients.size());
   for (int i = 0; i < std::ssize(gradients); ++i) {
     threads.emplace_back([&, i] {
       const Tensor x = registry.full({1000}, i).to(device_name());

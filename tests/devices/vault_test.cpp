@@ -1,6 +1,7 @@
 // What only a device that counts its transfers, and interprets programs, can show.
 
 #include <atomic>
+#include <map>
 #include <tl/formula.hpp>
 
 #include "comparison.hpp"
@@ -99,6 +100,90 @@ TEST_CASE("formulas added in-process are traced, unless they decline") {
   const auto rare = [&](const Tensor& v) { return registry.call("rare", {v}); };
   CHECK(same_bits(rare(x), rare(on_cpu)));
   CHECK(same_bits(slope(rare, x), slope(rare, on_cpu)));
+}
+
+struct StartsFromZero {
+  static constexpr tl::OpInfo info{"starts_from_zero", "", tl::dtypes::numbers};
+  auto operator()(auto x) const {
+    decltype(x) sum{};
+    sum += x;
+    return select(decltype(x == x){}, x * x, sum);
+  }
+};
+
+struct ByKind {
+  static constexpr tl::OpInfo info{"by_kind", "", tl::dtypes::numbers};
+  auto operator()(tl::math::IntegerNumber auto x) const { return x * 2; }
+  auto operator()(tl::math::RealNumber auto x) const { return x * 3; }
+  auto operator()(tl::math::ComplexNumber auto x) const { return x * 4; }
+};
+
+/// Rounding decides these results, which is no reason to refuse them.
+struct Touchy {
+  static constexpr tl::OpInfo info{"touchy"};
+  auto operator()(auto x) const {
+    return sin(1e9 * exp(x)) + copysign(x, log(x)) + 1e7 * (log(exp(x)) - x) +
+           floor(sin(x) * sin(x) + cos(x) * cos(x));
+  }
+};
+
+TEST_CASE("a formula means the same forward, backward and traced") {
+  tl::Registry registry = make_registry();
+  registry.add<StartsFromZero>();
+  registry.add<ByKind>();
+  registry.add<Touchy>();
+  const std::map<DType, double> factors{
+      {DType::int16, 2}, {DType::float32, 3}, {DType::float64, 3}, {DType::complex64, 4}};
+  for (const auto& [dtype, factor] : factors) {
+    for (const char* place : {"cpu", "vault"}) {
+      const Tensor x = registry.full({1}, 5, dtype).to(place);
+      const auto by_kind = [&](const Tensor& v) { return registry.call("by_kind", {v}); };
+      CHECK(values(registry.call("starts_from_zero", {x})) == Numbers{5});
+      CHECK(values(by_kind(x)) == Numbers{5 * factor});
+      if (dtype != DType::int16) CHECK(values(slope(by_kind, x)) == Numbers{factor});
+      if (factor == 3)
+        CHECK_NOTHROW(slope([&](const Tensor& v) { return registry.call("touchy", {v}); }, x));
+    }
+  }
+}
+
+struct TwoFaced {
+  static constexpr tl::OpInfo info{"two_faced", "", tl::dtypes::numbers};
+  auto operator()(auto x) const { return helper(x); }
+
+  static auto helper(auto x) { return x * x; }
+  static auto helper(tl::math::Vec<float> x) { return select(x > 0, x * x, 0); }
+  static auto helper(tl::math::Complex x) { return x * 3; }
+  template <class T>
+  static auto helper(tl::math::Integer<T> x) {
+    return x + x;
+  }
+};
+
+struct Hoarder {
+  static constexpr tl::OpInfo info{"hoarder"};
+  double factor = 1;
+  static constexpr auto attributes = tl::attributes<&Hoarder::factor>("factor");
+  auto operator()(auto x) const {
+    static const decltype(x) three = 3;
+    return x * factor * three;
+  }
+};
+
+TEST_CASE("a formula that tells a trace from the CPU is refused, and not run wrongly") {
+  tl::Registry registry = make_registry();
+  registry.add<TwoFaced>();
+  registry.add<Hoarder>();
+  const auto five = [&](DType dtype) { return registry.full({}, 5, dtype).to("vault"); };
+  for (const DType dtype : {DType::uint8, DType::int64, DType::float16, DType::float32,
+                            DType::complex64, DType::float32}) {
+    CHECK_REFUSED(plugin, "[two_faced] its trace is not the function that it computes on the CPU",
+                  registry.call("two_faced", {five(dtype)}));
+  }
+  CHECK(registry.call("two_faced", {five(DType::float64)}).item<double>() == 25);
+  CHECK(registry.call("hoarder", {five(DType::float32)}).item<float>() == 15);
+  CHECK_REFUSED(plugin, "keeps a number from an earlier call",
+                registry.call("hoarder", {five(DType::float32)}, {{"factor", 2}}));
 }
 
 /// As a plugin in C would write it.

@@ -169,9 +169,9 @@ class Registry {
     return arange(0, stop, 1, dtype);
   }
 
-  /// Uses the caller's memory, with no copy. It must outlive the tensor and its views, as `owner`
-  /// can ensure, and must not change while an op runs. On another device it must also outlast
-  /// the work that is still queued. No strides means row-major.
+  /// Uses the caller's memory, with no copy. It must outlive the tensor, its views and any work
+  /// queued on them, as `owner` can ensure, and must not change while an op runs. No strides means
+  /// row-major.
   template <class T>
   Tensor wrap(const T* first, Dims shape, Dims strides = {}, std::shared_ptr<const void> owner = {},
               const Device& device = cpu) const {

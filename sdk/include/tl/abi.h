@@ -255,7 +255,9 @@ enum {
 
 /* An elementwise op's account of what its loop does to one element. Values are numbers that the
  * host hands out, and -1 stands for none. `inputs` and `outputs` are as in tl_loop, and in the
- * same dtypes. The host keeps the result for as long as the attributes stay the same. */
+ * same dtypes. The host keeps the result for as long as the attributes stay the same. It tries a
+ * new one against the CPU's loop on a few elements of its own, and refuses it if they plainly
+ * differ. */
 typedef struct tl_trace tl_trace;
 struct tl_trace {
   uint32_t size;
@@ -493,10 +495,13 @@ typedef struct tl_device_def {
   tl_status (*allocate)(void* state, uint64_t bytes, void** handle);
   void (*release)(void* state, void* handle);
   /* Between contiguous tensors of one shape and dtype, of which one is here, and the other on the
-   * CPU or on another device of this type. It has ended when it returns. */
+   * CPU or on an idle device of this type. It has ended when it returns. */
   tl_status (*transfer)(void* state, tl_tensor* target, tl_tensor* source);
-  /* Waits for all work, and reports a failure that it has not yet reported. */
-  tl_status (*synchronize)(void* state);
+  /* Returns once all work has ended. It fails only if the device itself has. */
+  tl_status (*wait)(void* state);
+  /* After a wait: fails once for an element that a kernel could not take, such as a zero divisor.
+   */
+  tl_status (*report)(void* state);
 
   /* As in tl_host, but between tensors of one dtype. The host fills, converts and adds with `run`.
    * `sum_to` gets a contiguous source, which is larger than its target. */

@@ -45,7 +45,8 @@ class DeviceBackend {
   virtual void* allocate(std::uint64_t bytes) = 0;
   virtual void release(void* handle) noexcept = 0;
   virtual void transfer(const MutableTensor& target, const Tensor& source) = 0;
-  virtual void synchronize() = 0;
+  virtual void wait() = 0;
+  virtual void report() {}
 
   virtual void copy(const MutableTensor& target, const Tensor& source) = 0;
   virtual void sum_to(const MutableTensor& target, const Tensor& source) = 0;
@@ -83,8 +84,8 @@ struct PluginPart<Backend> {
             },
         .release = [](void* state, void* handle) { self(state).release(handle); },
         .transfer = between<&DeviceBackend::transfer>,
-        .synchronize =
-            [](void* state) { return guarded(state, [&] { self(state).synchronize(); }); },
+        .wait = plain<&DeviceBackend::wait>,
+        .report = plain<&DeviceBackend::report>,
         .copy = between<&DeviceBackend::copy>,
         .sum_to = between<&DeviceBackend::sum_to>,
         .run = run,
@@ -117,6 +118,11 @@ struct PluginPart<Backend> {
 
   static tl_status open(const tl_host* host, std::int32_t index, void** state) {
     return guard(host, [&] { *state = static_cast<DeviceBackend*>(new Backend(host, index)); });
+  }
+
+  template <auto Member>
+  static tl_status plain(void* state) {
+    return guarded(state, [&] { (self(state).*Member)(); });
   }
 
   template <auto Member>

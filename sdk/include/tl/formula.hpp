@@ -96,9 +96,10 @@ struct OpAdapter<F> {
 
       if constexpr (F::info.traced) {
         using Traces = math::FormulaTraces<F, math::Traced<ElementOf<D>>>;
-        static_assert(Traces::template agrees_with<Loops>,
-                      "devices would miss an overload for Vec, Integer or Complex: take auto or "
-                      "tl::math::ComplexNumber auto, or set traced = false");
+        static_assert(
+            Traces::template agrees_with<Loops>,
+            "devices would miss an overload for Vec, Integer or Complex: constrain auto with "
+            "tl::math::RealNumber, IntegerNumber or ComplexNumber, or set traced = false");
         tl_kernel_def& traces = kernels.emplace_back(common);
         traces.device = "any";
         traces.forward_trace = Traces::forward;

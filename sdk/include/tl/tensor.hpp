@@ -92,7 +92,8 @@ class Tensor {
   /// The first element on the CPU, from which `strides` lead to the others.
   const void* bytes() const {
     if (!is_on_cpu()) {
-      fail(ErrorKind::device, "the tensor is on ", device(), "; to read it, call to(tl::cpu)");
+      fail(ErrorKind::device, "the tensor is on ", device(),
+           "; to read it, call to(tl::cpu), or in a kernel device_data");
     }
     return device_bytes();
   }

@@ -112,6 +112,11 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int card) {
   return cudaSuccess;
 }
 
+cudaError_t cudaMemGetInfo(std::size_t* available, std::size_t* total) {
+  *available = *total = card_memory;
+  return cudaSuccess;
+}
+
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int card) {
   *value = attribute == cudaDevAttrComputeCapabilityMajor ? 8 + card : 0;
   return cudaSuccess;
@@ -131,6 +136,11 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 cudaError_t cudaStreamGetDevice(cudaStream_t stream, int* card) {
   *card = stream != nullptr ? stream->card : current->card;
   return cudaSuccess;
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t /*stream*/) {
+  const std::lock_guard lock(machine().mutex);
+  return machine().queue.empty() ? cudaSuccess : cudaErrorNotReady;
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) {

@@ -73,7 +73,8 @@ class Evaluation<F, Number, std::index_sequence<I...>> {
   using Argument = std::conditional_t<is_condition[Input], Condition, Number>;
 
   static_assert(std::is_invocable_v<const F&, Argument<I>...>,
-                "a formula needs, for its inputs: auto operator()(auto a, auto b) const");
+                "a formula needs auto operator()(auto...) const, for as many inputs as it has, and "
+                "with a body that compiles for each of its dtypes");
   using Result = std::invoke_result_t<const F&, Argument<I>...>;
 
   static constexpr bool has_own_gradient = requires(

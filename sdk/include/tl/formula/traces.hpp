@@ -31,8 +31,8 @@ class FormulaTraces<F, Number, std::index_sequence<I...>> {
   static constexpr bool gives_part = !gives_number && RealNumber<Result>;
 
  public:
-  /// False if an overload for one of the CPU's own types would be passed over here. Only those
-  /// match arguments in braces, from which `auto` deduces nothing.
+  /// False if an overload for one of the CPU's own types is seen to be passed over here: only such
+  /// match arguments in braces. The host finds the rest, by trying the trace against the loops.
   template <class Loops, class Cpu = typename Loops::Number>
   static constexpr bool agrees_with =
       Loops::has_own_gradient == Rules::has_own_gradient &&
@@ -58,7 +58,7 @@ class FormulaTraces<F, Number, std::index_sequence<I...>> {
  private:
   template <class N>
   static N loaded(std::int32_t value) {
-    return N(Tracer::cast(N::dtype(), Step{value}));
+    return N(Tracer::cast(N::dtype(), Tracer::given(value)));
   }
 
   template <class Value>
@@ -69,14 +69,14 @@ class FormulaTraces<F, Number, std::index_sequence<I...>> {
     } else if constexpr (gives_part) {
       dtype = Tracer::dtype() == DType::complex64 ? DType::float32 : DType::float64;
     }
-    return static_cast<std::int32_t>(Tracer::cast(dtype, value.step));
+    return Tracer::cast(dtype, value.step).value;
   }
 
   template <std::size_t Input>
   static typename Rules::template Argument<Input> argument(const tl_trace& trace) {
     const std::int32_t value = trace.inputs[Input];
     if constexpr (Rules::is_condition[Input]) {
-      return {Step{value}};
+      return {Tracer::given(value)};
     } else if (value < 0) {  // as in the loops, so that a slope wrongly declared constant shows
       return Number(Tracer::constant(Number::dtype(), not_a_number<double>));
     } else {

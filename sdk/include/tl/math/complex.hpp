@@ -48,6 +48,11 @@ struct Complex {
         a.scaled(-a.exponent()).standard() / b.scaled(-b.exponent()).standard();
     return near_one.scaled(a.exponent() - b.exponent());
   }
+  friend Complex& operator+=(Complex& a, Complex b) { return a = a + b; }
+  friend Complex& operator-=(Complex& a, Complex b) { return a = a - b; }
+  friend Complex& operator*=(Complex& a, Complex b) { return a = a * b; }
+  friend Complex& operator/=(Complex& a, Complex b) { return a = a / b; }
+
   friend bool operator==(Complex a, Complex b) { return a.re == b.re && a.im == b.im; }
   friend bool isnan(Complex z) { return std::isnan(z.re) || std::isnan(z.im); }
   friend bool isfinite(Complex z) { return std::isfinite(z.re) && std::isfinite(z.im); }

@@ -2,18 +2,10 @@
 
 // The complex functions that are made of others, and so can be traced.
 
-#include <cmath>
-#include <concepts>
-
 #include "tl/math/complex.hpp"
+#include "tl/math/kinds.hpp"
 
 namespace tl::math {
-
-class TracedComplex;
-
-/// A complex number, or its stand-in when a formula is traced.
-template <class Z>
-concept ComplexNumber = std::same_as<Z, Complex> || std::same_as<Z, TracedComplex>;
 
 template <ComplexNumber Z>
 Z cosh(Z z) {

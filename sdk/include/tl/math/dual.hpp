@@ -24,6 +24,7 @@ inline namespace HWY_NAMESPACE {
 template <class V>
 class Dual {
  public:
+  static constexpr Kind kind = kind_of<V>;
   using Condition = decltype(V() == V());
 
   Dual() : Dual(0) {}

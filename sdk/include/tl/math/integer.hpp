@@ -5,12 +5,14 @@
 #include <type_traits>
 
 #include "tl/error.hpp"
+#include "tl/math/kinds.hpp"
 
 namespace tl::math {
 
 /// An integer in a formula: it wraps, and never has undefined behaviour. Bools are 0 and 1.
 template <class T>
 struct Integer {
+  static constexpr Kind kind = Kind::integer;
   T value;
 
   Integer() = default;
@@ -25,6 +27,10 @@ struct Integer {
   friend Integer operator/(Integer a, Integer b) {
     return b.is_minus_one() ? -a : Integer(a.value / b.divisor());
   }
+  friend Integer& operator+=(Integer& a, Integer b) { return a = a + b; }
+  friend Integer& operator-=(Integer& a, Integer b) { return a = a - b; }
+  friend Integer& operator*=(Integer& a, Integer b) { return a = a * b; }
+  friend Integer& operator/=(Integer& a, Integer b) { return a = a / b; }
   /// Has the sign of a.
   friend Integer fmod(Integer a, Integer b) { return b.is_minus_one() ? 0 : a.value % b.divisor(); }
   friend auto operator<=>(Integer, Integer) = default;

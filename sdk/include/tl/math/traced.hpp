@@ -5,6 +5,7 @@
 #include <tl/abi.h>
 
 #include <array>
+#include <atomic>
 #include <concepts>
 #include <cstdint>
 #include <limits>
@@ -17,46 +18,63 @@
 
 namespace tl::math {
 
-/// One of the host's values.
-enum class Step : std::int32_t {};
+/// One of the host's values, and the trace that it belongs to.
+struct Step {
+  std::int32_t value = -1;
+  std::uint32_t trace = 0;
+};
 
 /// The trace that this thread is writing. A plain number in a formula has no other way to it.
 class Tracer {
  public:
-  explicit Tracer(tl_trace& trace) : outer_(std::exchange(current, &trace)) {}
+  explicit Tracer(tl_trace& trace) : trace_(trace), outer_(std::exchange(current, this)) {}
   ~Tracer() { current = outer_; }
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
 
-  static DType dtype() { return static_cast<DType>(current->dtype); }
+  static DType dtype() { return static_cast<DType>(current->trace_.dtype); }
+  static Step given(std::int32_t value) { return {value, current->serial_}; }
 
   [[gnu::noinline]] static Step constant(DType dtype, Scalar number) {
-    return ask(current->constant, static_cast<tl_dtype>(dtype), &number.abi());
+    return ask(&tl_trace::constant, static_cast<tl_dtype>(dtype), &number.abi());
   }
   [[gnu::noinline]] static Step cast(DType dtype, Step operand) {
-    return ask(current->cast, static_cast<tl_dtype>(dtype), static_cast<std::int32_t>(operand));
+    return ask(&tl_trace::cast, static_cast<tl_dtype>(dtype), value_of(operand));
   }
   [[gnu::noinline]] static Step apply(std::int32_t primitive, Step a, Step b = {}, Step c = {}) {
-    const std::array operands{std::int32_t(a), std::int32_t(b), std::int32_t(c)};
-    return ask(current->apply, primitive, operands.data());
+    const std::array operands{value_of(a), value_of(b), value_of(c)};
+    return ask(&tl_trace::apply, primitive, operands.data());
   }
 
  private:
-  template <class Service, class... Arguments>
-  static Step ask(Service service, Arguments... arguments) {
-    std::int32_t result = 0;
-    detail::check(current->host, service(current, arguments..., &result));
-    return Step{result};
+  static std::int32_t value_of(Step step) {
+    if (step.value >= 0 && step.trace != current->serial_) {
+      fail(ErrorKind::plugin, "its formula keeps a number from an earlier call; make that static ",
+           "variable a plain double");
+    }
+    return step.value;
   }
 
-  static inline thread_local tl_trace* current = nullptr;
-  tl_trace* outer_;
+  template <class Service, class... Arguments>
+  static Step ask(Service service, Arguments... arguments) {
+    tl_trace& trace = current->trace_;
+    std::int32_t result = 0;
+    detail::check(trace.host, (trace.*service)(&trace, arguments..., &result));
+    return given(result);
+  }
+
+  static inline thread_local const Tracer* current = nullptr;
+  static inline std::atomic<std::uint32_t> last_serial = 0;
+
+  tl_trace& trace_;
+  const Tracer* outer_;
+  std::uint32_t serial_ = ++last_serial;
 };
 
 /// The result of comparing Numbers.
 template <class Number>
 struct TracedCondition {
-  Step step;
+  Step step = Tracer::constant(DType::boolean, false);
 
   template <class Never = void>
   explicit operator bool() const {
@@ -90,7 +108,7 @@ template <class N>
 class TracedNumber {
  public:
   using Condition = TracedCondition<N>;
-  Step step{};
+  Step step;
 
   friend N operator+(N a, N b) { return of(TL_PRIMITIVE_ADD, a, b); }
   friend N operator-(N a, N b) { return of(TL_PRIMITIVE_SUB, a, b); }
@@ -131,7 +149,6 @@ class TracedNumber {
 
  private:
   friend N;
-  TracedNumber() = default;
   explicit TracedNumber(Step made) : step(made) {}
 
   template <class... Operands>
@@ -143,7 +160,9 @@ class TracedNumber {
 /// One class serves every integer dtype, so that a formula is compiled for it once.
 class TracedInteger : public TracedNumber<TracedInteger> {
  public:
-  TracedInteger() = default;
+  static constexpr Kind kind = Kind::integer;
+
+  TracedInteger() : TracedInteger(0) {}
   explicit TracedInteger(Step made) : TracedNumber(made) {}
   template <std::integral Number>
   TracedInteger(Number number) : TracedNumber(Tracer::constant(dtype(), number)) {}
@@ -166,9 +185,10 @@ class TracedReal : public TracedNumber<TracedReal<T>> {
   using V = TracedReal;
 
  public:
+  static constexpr Kind kind = Kind::real;
   using Element = T;
 
-  TracedReal() = default;
+  TracedReal() : TracedReal(0) {}
   explicit TracedReal(Step made) : Base(made) {}
   template <class Number>
     requires std::is_arithmetic_v<Number>
@@ -196,7 +216,9 @@ class TracedComplex : public TracedNumber<TracedComplex> {
   using Z = TracedComplex;
 
  public:
-  TracedComplex() = default;
+  static constexpr Kind kind = Kind::complex;
+
+  TracedComplex() : TracedComplex(0) {}
   explicit TracedComplex(Step made) : TracedNumber(made) {}
   TracedComplex(Part re, Part im)
       : TracedNumber(Tracer::apply(TL_PRIMITIVE_COMPLEX, re.step, im.step)) {}

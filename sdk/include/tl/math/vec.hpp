@@ -16,6 +16,8 @@
 #include <limits>
 #include <type_traits>
 
+#include "tl/math/kinds.hpp"
+
 namespace tl::math {
 // Named for the instruction set, so that files built with different flags can be linked together.
 inline namespace HWY_NAMESPACE {
@@ -41,6 +43,7 @@ struct Mask {
 
 template <class T>
 struct Vec {
+  static constexpr Kind kind = Kind::real;
   using Element = T;
   using Tag = hn::ScalableTag<T>;
   using Raw = hn::Vec<Tag>;
@@ -171,10 +174,6 @@ Vec<T> select_rarely(Mask<T> condition, Rare rare, Vec<T> usual) {
   }
   return select(condition, rare(), usual);
 }
-
-/// A vector, or its stand-in when a formula is traced.
-template <class V>
-concept RealNumber = std::is_floating_point_v<typename V::Element>;
 
 template <RealNumber V>
 V clamp(V x, double low, double high) {

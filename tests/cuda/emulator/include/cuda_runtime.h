@@ -9,6 +9,7 @@
 
 #include "emulator.hpp"
 
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's
 #undef __shared__
 #undef __grid_constant__
 #undef __launch_bounds__
@@ -30,6 +31,8 @@ T __shfl_xor_sync(unsigned /*mask*/, T value, int distance) {
   emulator::barrier();
   return value;
 }
+
+// NOLINTEND(bugprone-reserved-identifier)
 
 template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),

@@ -2,6 +2,7 @@
 
 // In place of the plugin's PTX, and of what nvcc and NVRTC declare themselves.
 
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's
 inline void __threadfence_system() {}
 
 template <class T>
@@ -14,6 +15,8 @@ float rounded_toward_zero(T value) {
 inline float __double2float_rz(double value) { return rounded_toward_zero(value); }
 inline float __ll2float_rz(long long value) { return rounded_toward_zero(value); }
 inline float __ull2float_rz(unsigned long long value) { return rounded_toward_zero(value); }
+
+// NOLINTEND(bugprone-reserved-identifier)
 
 namespace tl_cuda {
 
