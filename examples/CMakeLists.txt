@@ -13,6 +13,9 @@ set_target_properties(powers_baseline PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 add_executable(tl-embed-example embed.cpp)
 target_link_libraries(tl-embed-example PRIVATE tl::core)
 
+if(CMAKE_CROSSCOMPILING)  # the rest reads compressed data
+  return()
+endif()
 find_package(ZLIB REQUIRED)
 add_executable(tl-classifier classifier.cpp)
 target_link_libraries(tl-classifier PRIVATE tl::files CLI11::CLI11 ZLIB::ZLIB)

@@ -1,5 +1,23 @@
+# The projects that `new` writes, as text in the program.
+set(template_folder "${PROJECT_SOURCE_DIR}/sdk/templates")
+file(GLOB_RECURSE templates RELATIVE "${template_folder}" CONFIGURE_DEPENDS "${template_folder}/*")
+foreach(template IN LISTS templates)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${template_folder}/${template}")
+  file(READ "${template_folder}/${template}" text)
+  string(APPEND entries "{\"${template}\", R\"template(${text})template\"},\n")
+endforeach()
+configure_file(templates.cpp.in templates.cpp @ONLY)
+
 add_library(tl_commands STATIC
   bench.cpp
+  check.cpp
+  check/array.cpp
+  check/cases.cpp
+  check/differences.cpp
+  check/files.cpp
+  check/op.cpp
+  check/report.cpp
+  check/trial.cpp
   command_line.cpp
   describe.cpp
   job.cpp
@@ -10,14 +28,22 @@ add_library(tl_commands STATIC
   language/parser.cpp
   list.cpp
   manifest.cpp
+  new.cpp
   run.cpp
-  search_path.cpp)
-target_include_directories(tl_commands INTERFACE .)
-target_compile_definitions(tl_commands PRIVATE BOOST_DLL_USE_STD_FS TL_VERSION="${PROJECT_VERSION}")
+  search_path.cpp
+  system_${TL_SYSTEM}.cpp
+  "${CMAKE_CURRENT_BINARY_DIR}/templates.cpp")
+target_include_directories(tl_commands PUBLIC .)
+target_compile_definitions(tl_commands PRIVATE
+  BOOST_DLL_USE_STD_FS TL_INSTALLED_PLUGINS="${TL_INSTALLED_PLUGINS}" TL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tl_commands
   PUBLIC tl::files
   PRIVATE Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json)
+# windows.h's macros would spoil the rest of a batch.
+set_source_files_properties(system_windows.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(tl-host main.cpp)
 add_executable(tl::host ALIAS tl-host)
+set_target_properties(tl-host PROPERTIES EXPORT_NAME host)
 target_link_libraries(tl-host PRIVATE tl_commands)
+target_link_options(tl-host PRIVATE $<$<PLATFORM_ID:Windows>:-municode>)

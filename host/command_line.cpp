@@ -4,7 +4,6 @@
 #include <cstdio>
 
 #include "commands.hpp"
-#include "search_path.hpp"
 
 namespace tl::host {
 namespace {
@@ -18,9 +17,11 @@ constexpr const char* examples = R"(Examples:
   tl-host run 'mean(mish(images * w + b))' examples/digits.npz w=1.5 b=-0.5 --grad w,b
   tl-host run 'h = x * x; sum(h, axes=[0])' x=x.npy --grad x,h -o out.npz
   tl-host bench 'softplus(x)' x=x.npy --json
+  tl-host new acme
+  tl-host check acme/build/plugins
 
 Environment:
-  TL_PLUGIN_PATH  more plugin folders, separated by ':'
+  TL_PLUGIN_PATH  more plugin folders, separated as on PATH
   TL_CPU          baseline, avx2 or avx512: the widest vector code to load)";
 
 constexpr const char* run_examples =
@@ -32,16 +33,16 @@ Example:
   tl-host run 'sum(mish(x * w))' x='[-1, 0, 2]' w=1.5 --grad x,w)help";
 
 struct Flags {
-  std::vector<std::string> plugin_folders;
-  bool no_standard_plugins = false;
+  SearchPath search;
   int threads = 0;
   bool verbose = false;
   bool json = false;
   double seconds = 0.5;
   std::string subject;
-  std::optional<std::string> plugin_name;
-  std::vector<std::string> instruction_sets;
+  std::string kind = "formula";
   RunOptions run;
+  CheckOptions check;
+  ManifestOptions manifest;
 };
 
 CLI::App* add_run_command(CLI::App& app, const char* name, const char* purpose, RunOptions& run) {
@@ -62,13 +63,44 @@ CLI::App* add_run_command(CLI::App& app, const char* name, const char* purpose, 
   return command;
 }
 
+CLI::App* add_check_command(CLI::App& app, CheckOptions& check) {
+  CLI::App* command = app.add_subcommand("check", "Test the plugins of a folder");
+  command->add_option("DIR", check.folder, "The folder with their manifests")->required();
+  CLI::Option* only = command->add_option("--only", check.subject,
+                                          "One plugin's files, or one op by its full name");
+  command->add_option("--case", check.only_case, "One of that op's cases, by its number")
+      ->needs(only);
+  command->add_flag("--in-process", check.in_process, "Start no child process, for a debugger")
+      ->needs(only);
+  command->add_option("--seconds", check.seconds, "The time limit for each op")
+      ->check(CLI::Range(0.1, 1e6))
+      ->capture_default_str();
+  command->add_option("--report", check.report)->needs(only)->group("");
+  return command;
+}
+
+void add_manifest_command(CLI::App& app, ManifestOptions& manifest) {
+  CLI::App* command = app.add_subcommand("manifest", "Write the manifest of a plugin's library");
+  const auto add_list = [&](const char* name, std::vector<std::string>& list, const char* purpose) {
+    return command->add_option(name, list, purpose)->delimiter(',')->allow_extra_args(false);
+  };
+  command->add_option("LIBRARY", manifest.library, "The baseline library")->required();
+  command->add_option("--name", manifest.name, "The name that the plugin must have");
+  add_list("--instruction-sets", manifest.instruction_sets, "Those that were built")
+      ->check(CLI::IsMember({"baseline", "avx2", "avx512"}));
+  add_list("--system-libraries", manifest.system_libraries,
+           "Those that its users must install: libz");
+  command->add_option("-o,--output", manifest.output, "The file to write");
+}
+
 void declare_flags(CLI::App& app, Flags& flags) {
-  app.fallthrough()->require_subcommand(0, 1);
+  app.fallthrough()->require_subcommand(0, 1)->allow_windows_style_options(false);
   app.set_version_flag("--version", "tl-host " TL_VERSION);
-  app.add_option("--plugins", flags.plugin_folders, "A folder of plugins; may be repeated")
+  app.add_option("--plugins", flags.search.folders, "A folder of plugins; may be repeated")
       ->type_name("DIR")
       ->allow_extra_args(false);
-  app.add_flag("--no-standard-plugins", flags.no_standard_plugins, "Leave out the standard ones");
+  app.add_flag("--no-standard-plugins", flags.search.without_standard,
+               "Leave out the standard ones");
   app.add_option("--threads", flags.threads, "By default, one for each core")
       ->check(CLI::Range(1, 1024));
   app.add_flag("-v,--verbose", flags.verbose, "Log which files are loaded");
@@ -77,6 +109,7 @@ void declare_flags(CLI::App& app, Flags& flags) {
     command->add_flag("--json", flags.json, "Print JSON");
   };
   add_json(app.add_subcommand("list", "List the plugins, ops and devices"));
+  add_json(app.add_subcommand("devices", "Ask each device's driver what it has"));
 
   CLI::App* describe = app.add_subcommand("describe", "Show an op, or the arrays of a file");
   describe->add_option("OP", flags.subject, "An op's name, or a file")->required();
@@ -89,23 +122,24 @@ void declare_flags(CLI::App& app, Flags& flags) {
       ->capture_default_str();
   add_json(bench);
 
-  CLI::App* manifest = app.add_subcommand("manifest", "Write the manifest of a plugin's library");
-  manifest->add_option("LIBRARY", flags.subject, "The baseline library")->required();
-  manifest->add_option("--name", flags.plugin_name, "The name that the plugin must have");
-  manifest->add_option("--instruction-sets", flags.instruction_sets, "Those that were built")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->check(CLI::IsMember({"baseline", "avx2", "avx512"}));
-  manifest->add_option("-o,--output", flags.run.output, "The file to write");
+  add_json(add_check_command(app, flags.check));
+
+  CLI::App* scaffold = app.add_subcommand("new", "Write a plugin project");
+  scaffold->add_option("NAME", flags.subject, "Its folder, after which it is named")->required();
+  scaffold->add_option("--kind", flags.kind, "How its op is written")
+      ->check(CLI::IsMember({"formula", "custom", "c"}))
+      ->capture_default_str();
+
+  add_manifest_command(app, flags.manifest);
   app.footer(examples);
 }
 
 /// The arguments, last first as CLI11 takes them. A space keeps `run '-x * 2'` from being a flag.
-std::vector<std::string> shielded_arguments(int argc, char** argv) {
+std::vector<std::string> shielded(const std::vector<std::string>& given) {
   std::vector<std::string> arguments;
-  for (int i = argc - 1; i > 0; --i) {
-    const std::string_view before = argv[i - 1];
-    const std::string text = argv[i];
+  for (std::size_t i = given.size(); i-- > 0;) {
+    const std::string before = i > 0 ? given[i - 1] : "";
+    const std::string& text = given[i];
     const bool is_flag = text.starts_with("--") || text == "-h" || text == "-o" || text == "-v";
     const bool is_program =
         (before == "run" || before == "bench") && text.starts_with('-') && !is_flag;
@@ -115,13 +149,12 @@ std::vector<std::string> shielded_arguments(int argc, char** argv) {
 }
 
 void dispatch(const CLI::App& app, const Flags& flags) {
-  if (app.got_subcommand("manifest")) {
-    return write_manifest(flags.subject, flags.plugin_name, flags.instruction_sets,
-                          flags.run.output);
-  }
+  if (app.got_subcommand("manifest")) return write_manifest(flags.manifest);
+  if (app.got_subcommand("new")) return new_project(flags.subject, flags.kind);
   Registry registry(
       {.threads = flags.threads, .log_level = flags.verbose ? LogLevel::debug : LogLevel::warning});
-  load_search_path(registry, flags.plugin_folders, !flags.no_standard_plugins);
+  flags.search.load_into(registry);
+  if (app.got_subcommand("devices")) return list_devices(registry, flags.json);
   if (app.got_subcommand("describe")) return describe(registry, flags.subject, flags.json);
   if (app.got_subcommand("run")) return run(registry, flags.run);
   if (app.got_subcommand("bench")) return bench(registry, flags.run, flags.seconds, flags.json);
@@ -130,20 +163,25 @@ void dispatch(const CLI::App& app, const Flags& flags) {
 
 }  // namespace
 
-int run_command_line(int argc, char** argv) {
+int run_command_line(const std::vector<std::string>& arguments) {
   CLI::App app("Runs tensor ops from plugins, forward and backward.", "tl-host");
   Flags flags;
   declare_flags(app, flags);
   try {
-    app.parse(shielded_arguments(argc, argv));
+    app.parse(shielded(arguments));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : exit_wrong_flags;
   }
   if (flags.run.program.starts_with(" -")) flags.run.program.erase(0, 1);
-  dispatch(app, flags);
+  bool passed = true;
+  if (app.got_subcommand("check")) {
+    passed = check(flags.search, flags.check, flags.json);
+  } else {
+    dispatch(app, flags);
+  }
   if (std::fflush(stdout) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot print");
-  return 0;
+  return passed ? 0 : 1;
 }
 
 }  // namespace tl::host

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "search_path.hpp"
 #include "tl/registry.hpp"
 
 namespace tl::host {
@@ -21,15 +22,34 @@ struct RunOptions {
   bool check_finite = false;
 };
 
+struct CheckOptions {
+  std::string folder;
+  std::optional<std::string> subject;  ///< a plugin or an op; by default all that the folder has
+  std::optional<std::size_t> only_case;
+  double seconds = 60;
+  bool in_process = false;
+  std::optional<std::string> report;  ///< where a child process writes
+};
+
+struct ManifestOptions {
+  std::string library;
+  std::optional<std::string> name;
+  std::vector<std::string> instruction_sets;
+  std::vector<std::string> system_libraries;
+  std::optional<std::string> output;
+};
+
 /// Returns the exit status, or throws if the work failed or was refused.
-int run_command_line(int argc, char** argv);
+int run_command_line(const std::vector<std::string>& arguments);
 
 void list(const Registry& registry, bool json);
+void list_devices(const Registry& registry, bool json);
 void describe(const Registry& registry, const std::string& subject, bool json);
 void run(const Registry& registry, const RunOptions& options);
 void bench(const Registry& registry, const RunOptions& options, double seconds, bool json);
-void write_manifest(const std::filesystem::path& library, const std::optional<std::string>& name,
-                    const std::vector<std::string>& instruction_sets,
-                    const std::optional<std::string>& output);
+/// Returns whether there was no finding.
+bool check(const SearchPath& search, const CheckOptions& options, bool json);
+void new_project(const std::filesystem::path& folder, const std::string& kind);
+void write_manifest(const ManifestOptions& options);
 
 }  // namespace tl::host

@@ -1,19 +1,12 @@
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "commands.hpp"
+#include "json.hpp"
 #include "tl/files.hpp"
 #include "tl/print.hpp"
 
 namespace tl::host {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-void print_json(const Json& json) {
-  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
-}
 
 void describe_file(const Registry& registry, const std::string& path, bool json) {
   Json arrays = Json::array();

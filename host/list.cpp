@@ -1,14 +1,54 @@
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
+#include <algorithm>
 
 #include "commands.hpp"
+#include "json.hpp"
 
 namespace tl::host {
 namespace {
 
+std::string cpu_details(const Registry& registry) {
+  return fmt::format("{}; threads: {}", to_string(registry.instruction_set()), registry.threads());
+}
+
+/// As far as the manifests tell: to ask a driver takes longer than all the rest of a listing.
+std::vector<DeviceStatus> devices_by_manifest(const Registry& registry) {
+  std::vector<DeviceStatus> list{{"cpu", true, cpu_details(registry)}};
+  const auto exists = [](const std::string& path) {
+    std::error_code absent;
+    return std::filesystem::exists(path, absent);
+  };
+  for (const auto& [plugin, manifest] : registry.plugins()) {
+    for (const auto& [name, files] : plugin.devices) {
+      const bool may_work = files.empty() || std::any_of(files.begin(), files.end(), exists);
+      list.push_back({name, may_work,
+                      may_work ? "not asked; see `tl-host devices`"
+                               : fmt::format("no driver is installed (there is none of {})",
+                                             fmt::join(files, ", "))});
+    }
+  }
+  return list;
+}
+
+Json to_json(const Registry& registry, const std::vector<DeviceStatus>& list) {
+  Json devices = Json::array();
+  for (const auto& [name, available, details] : list) {
+    devices.push_back({{"name", name}, {"available", available}, {"details", details}});
+  }
+  devices[0]["instruction_set"] = to_string(registry.instruction_set());
+  devices[0]["threads"] = registry.threads();
+  return devices;
+}
+
+void print_devices(const std::vector<DeviceStatus>& list) {
+  fmt::print("devices\n");
+  for (const auto& [name, available, details] : list) {
+    fmt::print("  {:<14} {}{}\n", name, available ? "" : "unavailable: ", details);
+  }
+}
+
 void list_as_json(const Registry& registry) {
-  using Json = nlohmann::ordered_json;
   Json plugins = Json::array();
   Json ops = Json::array();
   for (const auto& [plugin, manifest] : registry.plugins()) {
@@ -21,16 +61,10 @@ void list_as_json(const Registry& registry) {
                      {"summary", op.summary}});
     }
   }
-  Json devices = Json::array();
-  for (const auto& [name, available, details] : registry.devices()) {
-    devices.push_back({{"name", name}, {"available", available}, {"details", details}});
-  }
-  devices[0]["instruction_set"] = to_string(registry.instruction_set());
-  devices[0]["threads"] = registry.threads();
-  const Json all{
-      {"plugins", plugins}, {"ops", ops}, {"devices", devices}, {"problems", registry.problems()}};
-  // A path need not be UTF-8.
-  fmt::print("{}\n", all.dump(2, ' ', false, Json::error_handler_t::replace));
+  print_json({{"plugins", plugins},
+              {"ops", ops},
+              {"devices", to_json(registry, devices_by_manifest(registry))},
+              {"problems", registry.problems()}});
 }
 
 }  // namespace
@@ -42,7 +76,7 @@ void list(const Registry& registry, bool json) {
   for (const auto& [plugin, manifest] : plugins) {
     fmt::print("{} {} ({})\n", plugin.name, plugin.version, manifest.string());
     for (const OpDescription& op : plugin.ops) fmt::print("  {:<14} {}\n", op.name, op.summary);
-    for (const std::string& device : plugin.devices) fmt::print("  the device {}\n", device);
+    for (const auto& device : plugin.devices) fmt::print("  the device {}\n", device.name);
     for (const auto& [op, device, dtypes] : plugin.kernels) {
       const bool is_usable = registry.contains(op) && registry.get(op).form == "general";
       fmt::print("  a {} kernel for {}{}\n", device, op,
@@ -50,10 +84,12 @@ void list(const Registry& registry, bool json) {
     }
     fmt::print("\n");
   }
-  fmt::print("devices\n");
-  for (const auto& [name, available, details] : registry.devices()) {
-    fmt::print("  {:<14} {}{}\n", name, available ? "" : "unavailable: ", details);
-  }
+  print_devices(devices_by_manifest(registry));
+}
+
+void list_devices(const Registry& registry, bool json) {
+  json ? print_json({{"devices", to_json(registry, registry.devices())}})
+       : print_devices(registry.devices());
 }
 
 }  // namespace tl::host

@@ -1,23 +1,29 @@
 #include "search_path.hpp"
 
-#include <boost/dll/runtime_symbol_info.hpp>
-#include <cstdlib>
 #include <sstream>
+
+#include "system.hpp"
 
 namespace tl::host {
 
-void load_search_path(Registry& registry, const std::vector<std::string>& folders, bool standard) {
+void SearchPath::load_into(Registry& registry) const {
   for (const std::string& folder : folders) registry.load_plugins(folder);
 
   // As on PATH, a missing folder is passed over. Unlike there, an empty entry is not ".".
   const auto load_if_present = [&](const std::filesystem::path& folder) {
     std::error_code absent;
-    if (std::filesystem::is_directory(folder, absent)) registry.load_plugins(folder);
+    const bool is_present = std::filesystem::is_directory(folder, absent);
+    if (is_present) registry.load_plugins(folder);
+    return is_present;
   };
-  const char* variable = std::getenv("TL_PLUGIN_PATH");
-  std::istringstream path(variable != nullptr ? variable : "");
-  for (std::string folder; std::getline(path, folder, ':');) load_if_present(folder);
-  if (standard) load_if_present(boost::dll::program_location().parent_path() / "../plugins");
+  std::istringstream path(environment_variable("TL_PLUGIN_PATH"));
+  for (std::string folder; std::getline(path, folder, path_list_separator);)
+    load_if_present(folder);
+
+  // Where they are installed, or else where they are built.
+  const std::filesystem::path prefix = this_program().parent_path().parent_path();
+  if (!without_standard && !load_if_present(prefix / TL_INSTALLED_PLUGINS))
+    load_if_present(prefix / "plugins");
 }
 
 }  // namespace tl::host

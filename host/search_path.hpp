@@ -7,7 +7,12 @@
 
 namespace tl::host {
 
-/// Scans `folders`, then TL_PLUGIN_PATH, then the standard plugins beside this program.
-void load_search_path(Registry& registry, const std::vector<std::string>& folders, bool standard);
+struct SearchPath {
+  std::vector<std::string> folders;
+  bool without_standard = false;
+
+  /// `folders`, then TL_PLUGIN_PATH, then the standard plugins that came with this program.
+  void load_into(Registry& registry) const;
+};
 
 }  // namespace tl::host

@@ -5,7 +5,7 @@
 build_packages=(g++ cmake ninja-build ccache pkgconf libboost-dev libcli11-dev libdnnl-dev libfmt-dev
   libhwy-dev libopenblas-openmp-dev libspdlog-dev libzip-dev nlohmann-json3-dev)
 # shellcheck disable=SC2034
-test_packages=(doctest-dev python3-jsonschema python3-numpy python3-pytest zlib1g-dev)
+test_packages=(clang-19 doctest-dev libc++-19-dev libc++abi-19-dev python3-jsonschema python3-numpy python3-pytest zlib1g-dev)
 
 # Installs those of the named packages that are missing. Without apt it names them, and leaves it to
 # CMake to say which it cannot find.

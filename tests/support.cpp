@@ -136,6 +136,12 @@ std::ptrdiff_t thread_count() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
 }
 
+std::string library_file(const std::string& name) { return name + TL_LIBRARY_SUFFIX; }
+
+std::string read_file(const std::filesystem::path& path) {
+  return (std::ostringstream() << std::ifstream(path, std::ios::binary).rdbuf()).str();
+}
+
 TemporaryFolder::TemporaryFolder()
     : path_(std::filesystem::temp_directory_path() /
             fmt::format("tl tëst {:x}", std::random_device()())) {
@@ -145,10 +151,6 @@ TemporaryFolder::TemporaryFolder()
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
-}
-
-std::string TemporaryFolder::read(const std::string& name) const {
-  return (std::ostringstream() << std::ifstream(path_ / name, std::ios::binary).rdbuf()).str();
 }
 
 void TemporaryFolder::write(const std::string& name, const std::string& text) const {

@@ -65,6 +65,10 @@ std::string wrong_refusal(const std::function<void()>& body, ErrorKind kind,
 /// Of this process.
 std::ptrdiff_t thread_count();
 
+/// With this system's suffix.
+std::string library_file(const std::string& name);
+std::string read_file(const std::filesystem::path& path);
+
 class TemporaryFolder {
  public:
   TemporaryFolder();
@@ -73,7 +77,7 @@ class TemporaryFolder {
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
 
   const std::filesystem::path& path() const { return path_; }
-  std::string read(const std::string& name) const;
+  std::string read(const std::string& name) const { return read_file(path_ / name); }
   void write(const std::string& name, const std::string& text) const;
 
  private:

@@ -25,8 +25,11 @@ std::optional<Format> find_format(const fs::path& path) {
 }
 
 Format format_of(const fs::path& path) {
-  if (const auto format = find_format(path)) return *format;
-  fail(ErrorKind::file, "its name must end in .npy, .npz or .safetensors");
+  const auto format = find_format(path);
+  if (!format) fail(ErrorKind::file, "its name must end in .npy, .npz or .safetensors");
+  if (format == Format::npz && !TL_NPZ)
+    fail(ErrorKind::file, "this build has no .npz; use .safetensors");
+  return *format;
 }
 
 Format format_for(const fs::path& path, std::size_t count) {
@@ -77,7 +80,9 @@ std::vector<NamedTensor> load_all(const Registry& registry, const fs::path& path
 FileContents load_supported(const Registry& registry, const fs::path& path) {
   return about_file("read", path, [&]() -> FileContents {
     const Format format = format_of(path);
-    if (format == Format::npz) return files::read_npz(registry, path);
+    if constexpr (TL_NPZ) {
+      if (format == Format::npz) return files::read_npz(registry, path);
+    }
     files::FileReader reader(path);
     if (format == Format::safetensors) return files::read_safetensors(registry, reader);
     return {.arrays = {{path.stem().string(), files::read_npy(registry, reader)}}};
@@ -98,7 +103,7 @@ void save(const fs::path& path, const std::vector<NamedTensor>& arrays) {
     const files::Arrays contiguous = prepared(arrays);
     files::Replacement file(path);
     if (format == Format::npz) {
-      files::write_npz(file, contiguous);
+      if constexpr (TL_NPZ) files::write_npz(file, contiguous);
     } else if (format == Format::safetensors) {
       files::write_safetensors(file, contiguous);
     } else {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <random>
 #include <system_error>
 
@@ -19,9 +20,22 @@ namespace fs = std::filesystem;
 }
 
 File open_file(const fs::path& path, const char* mode) {
-  File file(std::fopen(path.string().c_str(), mode));
+#ifdef _WIN32
+  // The C runtime that MinGW uses has no "x".
+  File file(_wfopen(path.c_str(), std::wstring(mode, mode + std::strcspn(mode, "x")).c_str()));
+#else
+  File file(std::fopen(path.c_str(), mode));
+#endif
   if (!file) fail_with_errno();
   return file;
+}
+
+void write_to_disk(const File& file) {
+#ifdef _WIN32
+  if (_commit(fileno(file.get())) != 0) fail_with_errno();
+#else
+  if (fsync(fileno(file.get())) != 0) fail_with_errno();
+#endif
 }
 
 /// A link is written through, even to a file that is not there yet.
@@ -103,7 +117,7 @@ void Replacement::write(std::string_view bytes) {
 void Replacement::commit() {
   if (std::fclose(file_.release()) != 0) fail_with_errno();
   // By name, since a library may have put another file there.
-  if (fsync(fileno(open_file(temporary_, "r+b").get())) != 0) fail_with_errno();
+  write_to_disk(open_file(temporary_, "r+b"));
   fs::rename(temporary_, target_);
 }
 

@@ -116,7 +116,7 @@ DType dtype_of_descr(std::string_view descr) {
 }
 
 std::string read_header_text(Reader& reader) {
-  if (reader.read_text(std::min(magic.size(), reader.remaining()), "") != magic) {
+  if (reader.read_text(std::min<std::uint64_t>(magic.size(), reader.remaining()), "") != magic) {
     fail(ErrorKind::file, "it is not in the .npy format");
   }
   std::array<std::uint8_t, 2> version{};

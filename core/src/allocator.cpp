@@ -13,6 +13,7 @@
 namespace tl::core {
 namespace {
 
+constexpr std::size_t cache_line = 64;
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 
 /// Eight sizes for each doubling: near sizes share buffers, and at most an eighth is wasted.
@@ -22,12 +23,16 @@ std::size_t size_class(std::size_t bytes) {
 }
 
 std::align_val_t alignment(std::size_t capacity) {
-  return std::align_val_t{capacity >= huge_page ? huge_page : 64};
+  return std::align_val_t{capacity >= huge_page ? huge_page : cache_line};
+}
+
+[[noreturn]] void fail_to_allocate(std::size_t bytes) {
+  fail(ErrorKind::memory, "cannot allocate ", bytes, " bytes");
 }
 
 void* obtain(std::size_t capacity) {
   void* data = operator new(capacity, alignment(capacity), std::nothrow);
-  if (data == nullptr) fail(ErrorKind::memory, "cannot allocate ", capacity, " bytes");
+  if (data == nullptr) fail_to_allocate(capacity);
 #ifdef __linux__
   if (capacity >= huge_page) madvise(data, capacity, MADV_HUGEPAGE);
 #endif
@@ -38,7 +43,21 @@ void discard(Buffer buffer) { operator delete(buffer.data, alignment(buffer.capa
 
 }  // namespace
 
-MemorySource cpu_memory() { return {obtain, discard, std::size_t{32} << 10}; }
+MemorySource cpu_memory(std::pmr::memory_resource* resource) {
+  constexpr std::size_t smallest_cached = std::size_t{32} << 10;
+  if (resource == nullptr) return {obtain, discard, smallest_cached};
+  const auto from_resource = [resource](std::size_t bytes) {
+    try {
+      return resource->allocate(bytes, cache_line);
+    } catch (const std::bad_alloc&) {
+      fail_to_allocate(bytes);
+    }
+  };
+  return {
+      from_resource,
+      [resource](Buffer buffer) { resource->deallocate(buffer.data, buffer.capacity, cache_line); },
+      smallest_cached};
+}
 
 Buffer Allocator::allocate(std::size_t bytes) {
   std::size_t capacity = bytes;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <list>
 #include <map>
+#include <memory_resource>
 #include <mutex>
 
 namespace tl::core {
@@ -20,7 +21,8 @@ struct MemorySource {
   std::size_t smallest_cached;
 };
 
-MemorySource cpu_memory();
+/// From the heap, if `resource` is null.
+MemorySource cpu_memory(std::pmr::memory_resource* resource);
 
 /// Keeps freed buffers, since fresh ones cost more than most ops. The oldest go first.
 class Allocator {

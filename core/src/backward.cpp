@@ -73,6 +73,7 @@ TensorList run_one_off(const Invocation& call, const TensorList& upstream) {
 TensorList differentiate(Runtime& runtime, const Invocation& call, const TensorList& upstream,
                          Wanted wanted) {
   const InsideKernel inside;
+  const Setting running(this_thread.running, call.op);
   if (call.op == nullptr) return run_one_off(call, upstream);
   const tl_kernel_def* kernel = call.kernel;
   if (call.op->def.form == TL_FORM_ELEMENTWISE &&

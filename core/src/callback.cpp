@@ -1,12 +1,24 @@
 #include "callback.hpp"
 
+#include <pthread.h>
+
 #include "tl/error.hpp"
 
 namespace tl::core {
 
+// Not a thread_local, whose memory MinGW frees before it runs the destructor.
 std::string& last_error() {
-  thread_local std::string message;
-  return message;
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    if (pthread_key_create(&made,
+                           [](void* message) { delete static_cast<std::string*>(message); }) != 0)
+      throw std::bad_alloc();
+    return made;
+  }();
+  if (void* message = pthread_getspecific(key)) return *static_cast<std::string*>(message);
+  auto* message = new std::string;
+  pthread_setspecific(key, message);
+  return *message;
 }
 
 void throw_status(tl_status status) {

@@ -20,13 +20,16 @@ namespace tl::core {
 
 class Runtime;
 
-/// Which op each name means. Nothing is removed, so what it hands out stays valid.
+/// Which op each name means. Names come and go, but nothing is freed, so what it hands out stays
+/// valid.
 class Catalog {
  public:
   Catalog(Runtime& runtime, InstructionSet widest) : runtime_(runtime), widest_(widest) {}
 
   void scan(const std::filesystem::path& folder);
   void add(std::unique_ptr<Op> op, bool replacing);
+  void reload(std::string_view plugin);
+  void unload(std::string_view plugin);
 
   /// Loads its plugin if this is the first use.
   const Op& find(std::string_view name);
@@ -51,8 +54,11 @@ class Catalog {
     std::atomic<const Op*> op = nullptr;
   };
   struct Plugin {
+    explicit Plugin(InstalledPlugin found);
+
     InstalledPlugin installed;
-    std::vector<Entry*> entries;
+    std::size_t rank = 0;  // on the search path
+    std::deque<Entry> entries;
     std::optional<Error> failure;
     LibraryContents contents;
     std::atomic<bool> is_loaded = false;
@@ -71,6 +77,11 @@ class Catalog {
   void scan_manifest(const std::filesystem::path& path);
   void install(InstalledPlugin plugin);
   void load(Plugin& plugin);
+  Plugin& replaceable(std::string_view name) const;
+  // These three are under the names' lock.
+  void require_own_devices(const InstalledPlugin& plugin, const Plugin* replaced = nullptr) const;
+  void publish(Plugin& plugin);
+  void retire(Plugin& plugin);
   Entry& entry(std::string_view name) const;
   [[noreturn]] void fail_unknown(std::string_view name) const;
 
@@ -78,15 +89,16 @@ class Catalog {
   InstructionSet widest_;
 
   mutable std::shared_mutex names_mutex_;
-  ByName<Plugin> plugins_;
+  std::vector<std::unique_ptr<Plugin>> versions_;
+  ByName<Plugin*> plugins_;
   ByName<std::vector<Entry*>> names_;  // short and full; an in-process op comes first
   std::map<std::string, Part, std::less<>> devices_;
   ByName<std::vector<Part>> added_kernels_;  // by the op's short name, to spare making the full one
-  std::deque<Entry> entries_;
+  std::deque<Entry> added_entries_;
   std::vector<std::string> problems_;
 
   std::recursive_mutex load_mutex_;  // making an op's state may load another plugin
-  std::vector<std::unique_ptr<Op>> ops_;
+  std::vector<std::unique_ptr<Op>> added_ops_;
 };
 
 }  // namespace tl::core

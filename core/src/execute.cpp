@@ -1,6 +1,7 @@
 // One op at a time: Registry::execute and Registry::backward, over a tape kept in the context.
 
 #include <algorithm>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
 
 #include "catalog.hpp"
 #include "recording.hpp"
@@ -12,7 +13,8 @@ namespace tl {
 namespace {
 
 struct Execution {
-  std::string op;
+  boost::intrusive_ptr<const core::Runtime> runtime;  // so that no later one has its address
+  const core::Op* op = nullptr;
   Attributes attributes;
   std::vector<std::uint64_t> input_ids;
   // Set only under `with_grad`:
@@ -52,7 +54,8 @@ void require_pure(const core::Op* op) {
 Tensor Registry::execute(std::string_view op, const Tensors& inputs, OpContext& context,
                          const Attributes& attributes) const {
   auto execution = std::make_shared<Execution>();
-  execution->op = get(op).full_name();
+  execution->runtime = &runtime();
+  execution->op = &runtime().catalog().find(op);
   execution->attributes = attributes;
   execution->input_ids = core::ids_of(inputs);
   Tensor output;
@@ -72,11 +75,16 @@ Tensor Registry::execute(std::string_view op, const Tensors& inputs, OpContext& 
 
 Tensors Registry::backward(std::string_view op, const Tensor& upstream, const Tensors& inputs,
                            const OpContext& context, const Attributes& attributes) const {
-  const core::Op& found = runtime().catalog().find(op);
   const auto* execution = static_cast<const Execution*>(context.execution_.get());
-  const bool same_call = execution != nullptr && execution->op == found.description.full_name() &&
-                         execution->input_ids == core::ids_of(inputs) &&
+  const auto is_meant = [&](const core::Op& ran) {
+    if (ran.retired_with == nullptr) return ran.description.full_name() == get(op).full_name();
+    return ran.description.name == op || ran.description.full_name() == op;
+  };
+  const bool same_call = execution != nullptr && execution->runtime == &runtime() &&
+                         execution->input_ids == core::ids_of(inputs) && is_meant(*execution->op) &&
                          (attributes.empty() || same_attributes(attributes, execution->attributes));
+  const core::Op& found =
+      same_call && execution->output.defined() ? *execution->op : runtime().catalog().find(op);
   if (execution != nullptr && !same_call && attributes.empty() && !found.attributes.empty()) {
     fail(ErrorKind::argument, "[", op,
          "] the context last executed another op or other inputs, so ",

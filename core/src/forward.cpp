@@ -99,7 +99,8 @@ void run_general(Runtime& runtime, Invocation& call, Call& raw) {
     if (declared[i].defined() &&
         (output.shape() != declared[i].shape() || output.dtype() != declared[i].dtype())) {
       fail(ErrorKind::plugin, "output ", i, " is ", output.dtype(), " ", output.shape(),
-           ", but was inferred to be ", declared[i].dtype(), " ", declared[i].shape());
+           ", but was inferred to be ", declared[i].dtype(), " ", declared[i].shape(),
+           "; make its inference and its forward agree");
     }
   }
 }
@@ -179,8 +180,10 @@ void run_opaque(Runtime& runtime, Invocation& call) {
 TensorList run_forward(Runtime& runtime, const Op& op, std::span<const tl_value> operands,
                        std::span<const tl_named_value> named) try {
   const Setting depth(this_thread.depth, this_thread.depth + 1);
+  const Setting running(this_thread.running, &op);
   if (this_thread.depth > max_depth) {
-    fail(ErrorKind::plugin, "ops are calling ops more than ", max_depth, " deep");
+    fail(ErrorKind::plugin, "ops are calling ops more than ", max_depth,
+         " deep; does one call itself without end?");
   }
   Invocation call = core::bind(runtime, op, operands, named);
   check_inputs_are_local(call);

@@ -93,6 +93,7 @@ tl_status parallel_for_plugin(const tl_host* host, std::int64_t count, std::int6
     const auto run = [&](std::int64_t begin, std::int64_t end) {
       // A kernel's tasks are part of it, on whichever thread they run.
       const Setting paused(this_thread.paused, caller.paused);
+      const Setting running(this_thread.running, caller.running);
       const Setting depth(this_thread.depth, caller.depth);
       call_plugin(task, data, begin, end);
     };
@@ -102,13 +103,24 @@ tl_status parallel_for_plugin(const tl_host* host, std::int64_t count, std::int6
   });
 }
 
+/// An op that has been unloaded goes on calling the ops of its own version.
+const Op& find_for_caller(const Runtime& runtime, std::string_view name) {
+  if (const auto* retired =
+          this_thread.running != nullptr ? this_thread.running->retired_with.load() : nullptr) {
+    for (const auto& op : *retired) {
+      if (op->description.name == name || op->description.full_name() == name) return *op;
+    }
+  }
+  return runtime.catalog().find(name);
+}
+
 tl_status call_for_plugin(const tl_host* host, const char* name, const tl_value* inputs,
                           std::int32_t input_count, const tl_named_value* named,
                           std::int32_t named_count, tl_tensor** outputs,
                           std::int32_t output_count) {
   return guard(host, [&] {
     Runtime& runtime = Runtime::of(host);
-    const Op& op = runtime.catalog().find(not_null(name, "the op's name"));
+    const Op& op = find_for_caller(runtime, not_null(name, "the op's name"));
     if (op.def.output_count != output_count) {
       fail(ErrorKind::arity, "[", op.description.name, "] has ", op.def.output_count,
            " outputs, but was called for ", output_count);

@@ -1,11 +1,11 @@
 #include "library.hpp"
 
-#include <boost/dll/shared_library.hpp>
-#include <mutex>
 #include <set>
+#include <sstream>
 
 #include "abi_reading.hpp"
 #include "callback.hpp"
+#include "library_file.hpp"
 #include "runtime.hpp"
 #include "thread_state.hpp"
 
@@ -14,29 +14,6 @@ namespace core {
 namespace {
 
 namespace fs = std::filesystem;
-namespace dll = boost::dll;
-
-/// Code stays mapped until exit, so that nothing which points into it can outlive it.
-void keep_mapped(dll::shared_library library) {
-  static std::mutex mutex;
-  static auto* const libraries = new std::set<dll::shared_library>;
-  const std::lock_guard lock(mutex);
-  libraries->insert(std::move(library));
-}
-
-const tl_plugin_def* open_library(const fs::path& path) try {
-  if (!fs::is_regular_file(path))
-    fail(ErrorKind::plugin, "its library ", path.string(), " is missing");
-  dll::shared_library library(fs::absolute(path), dll::load_mode::rtld_now);
-  if (!library.has("tl_plugin_entry")) {
-    fail(ErrorKind::plugin, path.string(), " does not export tl_plugin_entry; use TL_PLUGIN");
-  }
-  const auto entry = &library.get<const tl_plugin_def*()>("tl_plugin_entry");
-  keep_mapped(std::move(library));
-  return entry();
-} catch (const std::system_error& error) {
-  fail(ErrorKind::plugin, "cannot load ", path.string(), ": ", error.what());
-}
 
 void check_abi(std::int64_t version) {
   if (version == TL_ABI_VERSION) return;
@@ -47,7 +24,9 @@ void check_abi(std::int64_t version) {
 void read_additions(const tl_plugin_def& def, LibraryContents& contents) {
   contents.devices = read_list(def.devices, def.device_count, "a device", read_device);
   for (const tl_device_def& device : contents.devices) {
-    contents.description.devices.emplace_back(device.name);
+    DeviceDescription& described = contents.description.devices.emplace_back(device.name);
+    std::istringstream files(device.driver_files != nullptr ? device.driver_files : "");
+    for (std::string file; std::getline(files, file, ';');) described.driver_files.push_back(file);
   }
   contents.kernels =
       read_list(def.kernels, def.kernel_count, "a kernel", read_struct<tl_kernel_def>);
@@ -61,8 +40,9 @@ void read_additions(const tl_plugin_def& def, LibraryContents& contents) {
   }
 }
 
-LibraryContents read_library(const fs::path& path) {
-  const tl_plugin_def def = read_struct(open_library(path), "the result of tl_plugin_entry");
+LibraryContents read_library(const fs::path& path, bool from_copy) {
+  const tl_plugin_def def =
+      read_struct(open_library(path, from_copy), "the result of tl_plugin_entry");
   check_abi(def.abi_version);
   LibraryContents contents;
   contents.description = {
@@ -79,7 +59,7 @@ LibraryContents read_library(const fs::path& path) {
   std::set<std::string> names;
   for (const auto& op : contents.ops) {
     if (!names.insert(op->description.name).second) {
-      fail(ErrorKind::plugin, "it defines op '", op->description.name, "' twice");
+      fail(ErrorKind::plugin, "it defines op '", op->description.name, "' twice; rename one");
     }
     contents.description.ops.push_back(op->description);
   }
@@ -94,14 +74,12 @@ fs::path best_library(const InstalledPlugin& plugin, InstructionSet widest) {
     fail(ErrorKind::plugin, "its vector code needs a processor with SSE4.2");
   }
 #endif
-  std::string variant;
+  InstructionSet best = InstructionSet::baseline;
   for (const InstructionSet set : {InstructionSet::avx2, InstructionSet::avx512}) {
-    if (set <= widest && std::find(built.begin(), built.end(), to_string(set)) != built.end()) {
-      variant = "." + std::string(to_string(set));
-    }
+    if (set <= widest && std::find(built.begin(), built.end(), to_string(set)) != built.end())
+      best = set;
   }
-  return plugin.manifest.parent_path() /
-         (plugin.description.library + variant + dll::shared_library::suffix().string());
+  return plugin.library(best);
 }
 
 std::string first_difference(const PluginDescription& listed, const PluginDescription& actual) {
@@ -148,7 +126,7 @@ LibraryContents load_library(const Runtime& runtime, const InstalledPlugin& plug
     }
   }
   const fs::path path = best_library(plugin, widest);
-  LibraryContents contents = read_library(path);
+  LibraryContents contents = read_library(path, runtime.copies_libraries);
   if (const auto difference = first_difference(plugin.description, contents.description);
       !difference.empty()) {
     fail(ErrorKind::plugin, "the manifest does not match ", path.filename().string(), ": ",
@@ -162,7 +140,7 @@ LibraryContents load_library(const Runtime& runtime, const InstalledPlugin& plug
 }  // namespace core
 
 PluginDescription describe_library(const std::filesystem::path& library) {
-  return core::read_library(library).description;
+  return core::read_library(library, /*from_copy=*/false).description;
 }
 
 }  // namespace tl

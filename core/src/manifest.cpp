@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -57,6 +58,14 @@ using Parsed = nlohmann::json;
 
 template <class T>
 T optional_field(const Parsed& object, const char* key) try {
+  if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+    // The library would convert any number, however large.
+    const auto found = object.find(key);
+    if (found != object.end() && found->is_number() &&
+        (std::abs(found->get<double>()) > INT32_MAX || std::fmod(found->get<double>(), 1) != 0)) {
+      fail(ErrorKind::plugin, "\"", key, "\" must be a small whole number");
+    }
+  }
   return object.value(key, T{});
 } catch (const Parsed::type_error& error) {
   const std::string_view reason = error.what();
@@ -134,7 +143,8 @@ PluginDescription plugin_from_json(const Parsed& json) {
       .library = field<std::string>(json, "library"),
       .instruction_sets = optional_field<Names>(json, "instruction_sets"),
       .requirements = optional_field<Names>(json, "requires"),
-      .dependencies = optional_field<Names>(json, "calls")};
+      .dependencies = optional_field<Names>(json, "calls"),
+      .system_libraries = optional_field<Names>(json, "system_libraries")};
   check_library_path(plugin.library);
   if (!json.contains("ops")) fail(ErrorKind::plugin, "\"ops\" is missing");
   std::set<std::string> names;
@@ -142,8 +152,11 @@ PluginDescription plugin_from_json(const Parsed& json) {
     const std::string& name = plugin.ops.emplace_back(op_from_json(item, plugin.name)).name;
     if (!names.insert(name).second) fail(ErrorKind::plugin, "it lists op '", name, "' twice");
   }
-  plugin.devices = optional_field<Names>(json, "devices");
-  for (const std::string& device : plugin.devices) core::checked_name(device, "a device's name");
+  for (const Parsed& item : list_field(json, "devices")) {
+    plugin.devices.push_back(
+        {core::checked_name(field<std::string>(item, "name"), "a device's name"),
+         optional_field<Names>(item, "driver_files")});
+  }
   for (const Parsed& item : list_field(json, "kernels")) {
     plugin.kernels.push_back(
         {field<std::string>(item, "op"), field<std::string>(item, "device"), dtypes_field(item)});
@@ -189,9 +202,13 @@ std::string to_json(const PluginDescription& plugin) {
   put_unless_default(json, "instruction_sets", plugin.instruction_sets);
   put_unless_default(json, "requires", plugin.requirements);
   put_unless_default(json, "calls", plugin.dependencies);
+  put_unless_default(json, "system_libraries", plugin.system_libraries);
   json["ops"] = Json::array();
   for (const OpDescription& op : plugin.ops) json["ops"].push_back(op_to_json(op));
-  put_unless_default(json, "devices", plugin.devices);
+  for (const auto& [name, driver_files] : plugin.devices) {
+    put_unless_default(json["devices"].emplace_back(Json{{"name", name}}), "driver_files",
+                       driver_files);
+  }
   for (const auto& [op, device, dtypes] : plugin.kernels) {
     json["kernels"].push_back({{"op", op}, {"device", device}, {"dtypes", to_string(dtypes)}});
   }

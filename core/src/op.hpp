@@ -3,6 +3,7 @@
 #include <tl/abi.h>
 
 #include <array>
+#include <atomic>
 #include <map>
 #include <memory>
 #include <vector>
@@ -39,10 +40,14 @@ struct Op {
   KernelTable portable_kernels{};  ///< for "any" device
   std::map<std::string, KernelTable, std::less<>> device_kernels;
   OpDescription description;
+  /// Set once its plugin has been unloaded: the ops of that version, which it then goes on calling.
+  std::atomic<const std::vector<std::unique_ptr<Op>>*> retired_with = nullptr;
 
   std::shared_ptr<const void> definition;  ///< for an in-process op, what `def` points into
   std::shared_ptr<void> state;
 };
+
+OpSchema schema_of(const Op& op);
 
 /// A value as an attribute of the given type: 2 serves as 2.0, and as [2].
 Value coerce_attribute(const tl_attribute_def& attribute, const tl_value& value);

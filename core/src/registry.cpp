@@ -24,6 +24,9 @@ void Registry::load_plugins(const std::filesystem::path& folder) {
   runtime().catalog().scan(folder);
 }
 
+void Registry::reload(std::string_view plugin) { runtime().catalog().reload(plugin); }
+void Registry::unload(std::string_view plugin) { runtime().catalog().unload(plugin); }
+
 void Registry::install(std::unique_ptr<OpDefinition> definition, std::shared_ptr<void> state,
                        bool replacing) {
   auto op = std::make_unique<core::Op>(&definition->abi(), "");
@@ -35,6 +38,10 @@ void Registry::install(std::unique_ptr<OpDefinition> definition, std::shared_ptr
 const OpDescription& Registry::get(std::string_view op) const {
   return runtime().catalog().describe(op);
 }
+OpSchema Registry::schema(std::string_view op) const {
+  return schema_of(runtime().catalog().find(op));
+}
+
 std::vector<KernelDescription> Registry::kernels(std::string_view op) const {
   return runtime().catalog().kernels_of(get(op));
 }

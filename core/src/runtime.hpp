@@ -33,6 +33,8 @@ class Runtime : public tl_host, public boost::intrusive_ref_counter<Runtime> {
   void require_open() const;
   Catalog& catalog() const;
 
+  const bool uses_own_memory;
+  const bool copies_libraries;
   Log logger;
   Allocator allocator;
   ThreadPool pool;

@@ -122,7 +122,7 @@ std::int64_t checked_bytes(Dims shape, DType dtype) {
 
 MutableTensor allocate(Runtime& runtime, Accelerator* accelerator, Dims shape, DType dtype) {
   const std::int64_t bytes = checked_bytes(shape, dtype);
-  const bool few = accelerator == nullptr && bytes <= largest_inline;
+  const bool few = accelerator == nullptr && runtime.uses_own_memory && bytes <= largest_inline;
   MutableTensor tensor(make_block(runtime, accelerator, shape, dtype, next_id(), few ? bytes : 0));
   Block& made = block(tensor);
   // Even an empty tensor has a buffer, since null data marks a hollow one.

@@ -8,13 +8,15 @@ class Profiler;
 
 namespace tl::core {
 
+struct Op;
 struct TapeData;
 
 /// What surrounds the ops that one thread runs.
 struct ThreadState {
-  TapeData* tape = nullptr;  ///< the innermost that is recording
-  bool paused = false;       ///< under no_grad or inside a kernel
-  bool in_kernel = false;    ///< an op called here is part of another, for the diagnostics
+  TapeData* tape = nullptr;     ///< the innermost that is recording
+  bool paused = false;          ///< under no_grad or inside a kernel
+  bool in_kernel = false;       ///< an op called here is part of another, for the diagnostics
+  const Op* running = nullptr;  ///< the innermost op whose code this thread is in
   int depth = 0;
   int finite_checks = 0;
   Profiler* profiler = nullptr;

@@ -24,11 +24,11 @@ set(kernels copy.cu gather.cu integer_products.cu reduce.cu scatter.cu softmax.c
 list(TRANSFORM kernels PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
 set(TL_CUDA_KERNELS ${kernels} CACHE INTERNAL "")
 
-tl_add_plugin(cuda libraries.cpp ${kernels} SCALAR
+tl_add_plugin(cuda libraries.cpp ${kernels} SCALAR ${installing}
   DEFINITIONS BOOST_DLL_USE_STD_FS
   LIBRARIES tl_cuda_host Boost::headers ${CMAKE_DL_LIBS})
 # As on the CPU, only the code says where a product and a sum share a rounding.
 target_compile_options(cuda_baseline PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
 target_include_directories(cuda_baseline PRIVATE device)
 # Where it finds NVRTC and cuBLAS, if they are not on the system's path.
-set_target_properties(cuda_baseline PROPERTIES BUILD_RPATH "${CUDAToolkit_LIBRARY_DIR}")
+set_property(TARGET cuda_baseline APPEND PROPERTY INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR}")

@@ -15,7 +15,9 @@ namespace tl_cuda {
 /// One GPU in one registry: a stream, and a memory pool that is ordered by it.
 class Card final : public tl::DeviceBackend {
  public:
-  static constexpr tl::DeviceInfo info{"cuda", TL_DEVICE_CUDA};
+  // The last two files are those of WSL and of Jetson.
+  static constexpr tl::DeviceInfo info{"cuda", TL_DEVICE_CUDA,
+                                       "/proc/driver/nvidia;/dev/nvidiactl;/dev/dxg;/dev/nvmap"};
   static int count();
   static std::string describe(int index);
 

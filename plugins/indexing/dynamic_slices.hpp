@@ -32,6 +32,7 @@ struct DynamicSlice : tl::CustomOp {
     schema.dtypes = tl::dtypes::all;
     schema.inputs = {{.name = "x", .read_by_backward = false}, index_input("starts")};
     schema.attributes = {tl::AttributeSchema::required("sizes", tl::ValueType::integers)};
+    schema.samples = {{.shapes = {{4, 5}, {2}}, .attributes = {{"sizes", {3, 2}}}}};
     schema.takes_strides = true;
   }
 
@@ -63,6 +64,7 @@ struct DynamicUpdateSlice : tl::CustomOp {
     schema.inputs = {{.name = "x", .read_by_backward = false},
                      {.name = "update", .read_by_backward = false},
                      index_input("starts")};
+    schema.samples = {{.shapes = {{4, 5}, {3, 1}, {2}}}};
     schema.takes_strides = true;
   }
 

@@ -106,6 +106,11 @@ struct Gather : Gathering {
     schema.attributes = gather_names.attributes();
     schema.attributes.push_back(
         tl::AttributeSchema::required("slice_sizes", tl::ValueType::integers));
+    schema.samples = {{.shapes = {{4, 3}, {5, 1}},
+                       .attributes = {{"offset_dims", 1},
+                                      {"collapsed_slice_dims", 0},
+                                      {"start_index_map", 0},
+                                      {"slice_sizes", {1, 2}}}}};
   }
 
   Windows windows_of(const tl::Tensor& x, const tl::Tensor& indices,

@@ -99,6 +99,13 @@ class Scatter : public tl::CustomOp {
                      {.name = "updates", .read_by_backward = false}};
     schema.attributes = scatter_names.attributes();
     schema.attributes.emplace_back("combine", "add");
+    for (const char* combine : {"add", "replace", "mul", "min", "max"}) {
+      schema.samples.push_back({.shapes = {{4, 3}, {5, 1}, {5, 3}},
+                                .attributes = {{"update_window_dims", 1},
+                                               {"inserted_window_dims", 0},
+                                               {"scatter_dims_to_operand_dims", 0},
+                                               {"combine", combine}}});
+    }
     schema.takes_strides = true;
     schema.calls = {"binary", "unary"};
   }

@@ -11,9 +11,11 @@ namespace linalg {
 /// A product op says only how its axes pair up.
 class ProductOp : public tl::CustomOp {
  public:
+#if TL_BLAS
   void initialize(const tl_host* /*host*/, const std::string& /*folder*/) override {
     require_thread_safe_blas();
   }
+#endif
 
   tl::Shape infer_output_shape(const tl::Tensors& in, const tl::OpContext& context) const final {
     return contraction_of(in, pair_axes(in[0].shape(), in[1].shape(), context)).result_shape();
@@ -56,6 +58,7 @@ struct Matmul : ProductOp {
 
   void declare(tl::OpSchema& schema) const override {
     declare_product(schema, "a @ b as in NumPy: vectors, matrices, and batches that broadcast");
+    schema.samples = {{.shapes = {{2, 1, 3, 4}, {2, 4, 5}}}};
   }
 
   Pairing pair_axes(tl::Dims a, tl::Dims b, const tl::OpContext& /*context*/) const override {
@@ -68,6 +71,7 @@ struct Bmm : Matmul {
 
   void declare(tl::OpSchema& schema) const override {
     declare_product(schema, "the products of two equal batches of matrices, each of rank 3");
+    schema.samples = {{.shapes = {{2, 3, 4}, {2, 4, 5}}}};
   }
 
   void validate_inputs(const tl::Tensors& in, const tl::OpContext& /*context*/) const override {
@@ -92,6 +96,10 @@ struct DotGeneral : ProductOp {
                          {"rhs_batch", tl::Shape{}},
                          {"conj_lhs", false},
                          {"conj_rhs", false}};
+    schema.samples = {
+        {.shapes = {{4, 2, 3}, {5, 4, 2}},
+         .attributes = {
+             {"lhs_contracting", 0}, {"rhs_contracting", 1}, {"lhs_batch", 1}, {"rhs_batch", 2}}}};
   }
 
   Pairing pair_axes(tl::Dims a, tl::Dims b, const tl::OpContext& context) const override {

@@ -6,9 +6,11 @@
 #include <algorithm>
 #include <tl/parallel.hpp>
 
-#include "blas.hpp"
 #include "contraction.hpp"
 #include "loops.hpp"
+#if TL_BLAS
+#include "blas.hpp"
+#endif
 
 namespace linalg {
 
@@ -62,12 +64,16 @@ struct Tiling {
 
 template <class T>
 void multiply(const Product<T>& product) {
-  // Below this a call to BLAS costs more than the arithmetic.
-  constexpr std::int64_t tiny = 512 / (tl::ComplexElement<T> ? 4 : 1);
   if constexpr (std::integral<T>) {
     if (product.columns >= 8) return multiply_by_blocks(product);
-  } else if (product.rows * product.columns > std::max<std::int64_t>(1, tiny / product.depth)) {
-    if (const BlasProduct<T> call(product); call.is_in_range()) return multiply_by_blas(call);
+  } else {
+#if TL_BLAS
+    // Below this a call to BLAS costs more than the arithmetic.
+    constexpr std::int64_t tiny = 512 / (tl::ComplexElement<T> ? 4 : 1);
+    if (product.rows * product.columns > std::max<std::int64_t>(1, tiny / product.depth)) {
+      if (const BlasProduct<T> call(product); call.is_in_range()) return multiply_by_blas(call);
+    }
+#endif
   }
   multiply_by_dots(product);
 }
@@ -110,7 +116,9 @@ void multiply_tiles(const MatrixBatch& matrices, const Tiling& tiling,
                          .c_row_step = matrices.rows.stride[result]};
   const std::int64_t result_size = sums.numel() / tiling.depth.pieces();
   const auto run = [&](std::int64_t begin, std::int64_t end) {
+#if TL_BLAS
     const SingleThreadedBlas one_thread;
+#endif
     for (std::int64_t tile = begin; tile < end; ++tile) {
       Product<T> product = first;
       TilePosition at(tile);

@@ -18,6 +18,7 @@ struct Argmax : tl::CustomOp {
     schema.dtypes = tl::dtypes::ordered;
     schema.attributes = {tl::AttributeSchema::optional("axis", tl::ValueType::integer),
                          {"keepdims", false}};
+    schema.samples = {{.shapes = {{2, 3, 4}}, .attributes = {{"axis", 1}}}};
   }
 
   std::vector<tl::OutputType> infer_outputs(const tl::Tensors& in,

@@ -25,6 +25,8 @@ class Reduction : public tl::CustomOp {
     schema.dtypes = dtypes;
     schema.attributes = {tl::AttributeSchema::optional("axes", tl::ValueType::integers),
                          {"keepdims", false}};
+    schema.samples = {{.shapes = {{2, 3, 4}}, .attributes = {{"axes", {0, 2}}}},
+                      {.shapes = {{3, 4}}, .attributes = {{"axes", 0}}}};
     schema.portable_backward = true;
   }
 

@@ -14,6 +14,7 @@ class Join : public tl::CustomGradientOp {
                              : "the parts joined along an axis; their other extents must agree";
     schema.inputs = {{.name = "parts", .variadic = true, .read_by_backward = false}};
     schema.attributes = {{"axis", 0}};
+    schema.samples = {{.shapes = {{3, 4}, {3, 4}, {3, 4}}, .attributes = {{"axis", -1}}}};
   }
 
   tl::Tensors compose(const tl::Tensors& parts, tl::OpContext& context) const override {

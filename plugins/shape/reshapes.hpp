@@ -49,6 +49,7 @@ struct Reshape : Reshaping {
   void declare(tl::OpSchema& schema) const override {
     declare_view(schema, "x's elements in another shape, of which one extent may be -1",
                  {required_list("shape")});
+    schema.samples = {{.shapes = {{3, 4}}, .attributes = {{"shape", {2, -1}}}}};
   }
 
   tl::Tensor apply(const tl::Tensor& x, const tl::OpContext& context) const override {
@@ -106,6 +107,7 @@ struct Unsqueeze : Reshaping {
   void declare(tl::OpSchema& schema) const override {
     declare_view(schema, "x with new axes of extent 1, numbered as in the result",
                  {required_list("axes")});
+    schema.samples = {{.shapes = {{3, 4}}, .attributes = {{"axes", {0, -1}}}}};
   }
 
   tl::Tensor apply(const tl::Tensor& x, const tl::OpContext& context) const override {

@@ -36,6 +36,9 @@ struct Slice : View {
   void declare(tl::OpSchema& schema) const override {
     declare_view(schema, "x[start:limit:stride] on each axis; the strides default to 1",
                  {required_list("starts"), required_list("limits"), {"strides", tl::Shape{}}});
+    schema.samples = {
+        {.shapes = {{4, 6}},
+         .attributes = {{"starts", {1, 0}}, {"limits", {3, 5}}, {"strides", {1, 2}}}}};
   }
 
   tl::Tensor apply(const tl::Tensor& x, const tl::OpContext& context) const override {
@@ -70,6 +73,8 @@ struct Pad : tl::CustomGradientOp {
         {.name = "x", .read_by_backward = false},
         {.name = "value", .optional = true, .default_value = 0, .read_by_backward = false}};
     schema.attributes = {required_list("low"), required_list("high"), {"interior", tl::Shape{}}};
+    schema.samples = {{.shapes = {{3, 4}, {}},
+                       .attributes = {{"low", {-1, 2}}, {"high", {1, -1}}, {"interior", {0, 1}}}}};
   }
 
   tl::Tensors compose(const tl::Tensors& in, tl::OpContext& context) const override {

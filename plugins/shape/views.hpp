@@ -121,6 +121,7 @@ struct BroadcastInDim : View {
   void declare(tl::OpSchema& schema) const override {
     declare_view(schema, "x repeated to fill the shape, with its axis i as axis dims[i]",
                  {required_list("shape"), required_list("dims")});
+    schema.samples = {{.shapes = {{3, 1}}, .attributes = {{"shape", {2, 4, 3}}, {"dims", {2, 0}}}}};
   }
 
   tl::Tensor apply(const tl::Tensor& x, const tl::OpContext& context) const override {

@@ -27,6 +27,8 @@ struct Cast : tl::CustomOp {
     schema.dtypes = tl::dtypes::all;
     schema.inputs[0].read_by_backward = false;
     schema.attributes = {tl::AttributeSchema::required("to", tl::ValueType::string)};
+    for (const char* to : {"int32", "float64", "complex128"})
+      schema.samples.push_back({.shapes = {{3, 4}}, .attributes = {{"to", to}}});
     schema.devices = {"any"};
     schema.takes_strides = true;
     schema.portable_backward = true;

@@ -1,8 +1,8 @@
-# tl_add_plugin(NAME SOURCE... [SCALAR] [FOLDER dir] [DEFINITIONS ...] [LIBRARIES ...])
+# tl_add_plugin(NAME SOURCE... [SCALAR] [FOLDER dir] [DEFINITIONS ...] [LIBRARIES ...]
+#               [FILES ...] [SYSTEM_LIBRARIES ...] [DESTINATION dir])
 #
 # Builds a plugin, once for each instruction set, and its manifest NAME.json. The target NAME makes
-# them all. SCALAR builds one library, for a plugin with no vector code. FOLDER is where they go:
-# by default, plugins/ in the project's build folder.
+# them all. docs/plugins.md has the options.
 
 set(TL_INSTRUCTION_SETS "avx2;avx512" CACHE STRING "What to build beside the baseline on x86-64")
 
@@ -12,30 +12,48 @@ function(_tl_add_plugin_library target file_name)
   target_compile_definitions(${target} PRIVATE ${arg_DEFINITIONS})
   # With no build type CMake does not optimise, and a formula would be very slow.
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:C,CXX>:-fno-math-errno> $<$<CONFIG:>:-O3>)
+  if(CMAKE_VERSION VERSION_LESS 3.25.2)  # which is the first to know that nvcc has C++20
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
+  endif()
+  # What is built is what ships, so it looks for libraries beside itself and not in the build tree.
   set_target_properties(${target} PROPERTIES
     PREFIX ""
     OUTPUT_NAME "${file_name}"
     LIBRARY_OUTPUT_DIRECTORY "$<1:${arg_FOLDER}>"
+    BUILD_WITH_INSTALL_RPATH ON
+    INSTALL_RPATH "$ORIGIN"
+    INSTALL_RPATH_USE_LINK_PATH OFF
     C_VISIBILITY_PRESET hidden
     CUDA_VISIBILITY_PRESET hidden
     CXX_VISIBILITY_PRESET hidden)
-  # Hidden visibility alone still exports the standard library's templates, which one build could
-  # then lend to another, wide instructions included.
-  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  if(MINGW)
+    # Windows has no C++ runtime of g++'s, and g++ cannot align its stack there for wide vectors.
+    target_link_options(${target} PRIVATE -static)
+    target_compile_options(${target} PRIVATE -Wa,-muse-unaligned-vector-move)
+  else()
+    # Hidden visibility alone still exports the standard library's templates, which one build could
+    # then lend to another, wide instructions included.
     target_link_options(${target} PRIVATE
       "LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map")
   endif()
 endfunction()
 
 function(tl_add_plugin name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg SCALAR FOLDER "DEFINITIONS;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg SCALAR "DESTINATION;FOLDER" "DEFINITIONS;FILES;LIBRARIES;SYSTEM_LIBRARIES")
   if(NOT arg_FOLDER)
     set(arg_FOLDER "${PROJECT_BINARY_DIR}/plugins")
   endif()
+  foreach(list copying sources shipped)
+    set(${list} "")  # whatever the caller has of that name
+  endforeach()
+  cmake_path(ABSOLUTE_PATH arg_FOLDER BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
   _tl_add_plugin_library(${name}_baseline ${name})
   set(libraries ${name}_baseline)
   set(manifest_options --name ${name})
+  foreach(library IN LISTS arg_SYSTEM_LIBRARIES)
+    list(APPEND manifest_options --system-libraries ${library})
+  endforeach()
 
   if(NOT arg_SCALAR AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
     set(baseline -march=x86-64-v2 -DTL_VECTOR_BYTES=16)
@@ -51,12 +69,37 @@ function(tl_add_plugin name)
     endforeach()
     string(JOIN "," built baseline ${TL_INSTRUCTION_SETS})
     list(APPEND manifest_options --instruction-sets ${built})
+  elseif(NOT arg_SCALAR AND CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+    target_compile_definitions(${name}_baseline PRIVATE TL_VECTOR_BYTES=16)  # NEON
   endif()
+
+  # A shared library goes by the name that the loader asks for.
+  foreach(item IN LISTS arg_FILES)
+    if(NOT TARGET ${item})
+      cmake_path(ABSOLUTE_PATH item)
+      cmake_path(GET item FILENAME copy)
+      set(source "${item}")
+    else()
+      set(copy "$<TARGET_FILE_NAME:${item}>")
+      if(NOT WIN32)
+        set(copy "$<TARGET_SONAME_FILE_NAME:${item}>")
+      endif()
+      set(source "$<TARGET_FILE:${item}>")
+    endif()
+    list(APPEND copying COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${source}" "${arg_FOLDER}/${copy}")
+    list(APPEND sources "${item}")
+    list(APPEND shipped "${arg_FOLDER}/${copy}")
+  endforeach()
 
   set(manifest "${arg_FOLDER}/${name}.json")
   add_custom_command(OUTPUT "${manifest}"
+    ${copying}
     COMMAND tl::host manifest "$<TARGET_FILE:${name}_baseline>" ${manifest_options} -o "${manifest}"
-    DEPENDS tl::host ${libraries}
+    DEPENDS tl::host ${libraries} ${sources}
     VERBATIM)
   add_custom_target(${name} ALL DEPENDS "${manifest}")
+  if(arg_DESTINATION)
+    install(TARGETS ${libraries} LIBRARY DESTINATION "${arg_DESTINATION}")
+    install(FILES "${manifest}" ${shipped} DESTINATION "${arg_DESTINATION}")
+  endif()
 endfunction()

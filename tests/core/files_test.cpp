@@ -7,10 +7,18 @@
 namespace test {
 namespace {
 
+std::vector<std::string> archives() {
+  if (TL_NPZ) return {"a.safetensors", "a.NPZ"};
+  CHECK_REFUSED(file, "this build has no .npz", tl::save("a.npz", floats({1})));
+  return {"a.safetensors"};
+}
+
 TEST_CASE("every dtype and layout survives each format that can hold it") {
   const TemporaryFolder folder;
   std::mt19937 random(1);
-  for (const std::string name : {"a.npy", "a.NPZ", "a.safetensors"}) {
+  std::vector<std::string> names = archives();
+  names.emplace_back("a.npy");
+  for (const std::string& name : names) {
     const auto path = folder.path() / name;
     const DType unsupported = name == "a.safetensors" ? DType::complex128 : DType::bfloat16;
     for (const DType dtype : tl::every_dtype) {
@@ -30,13 +38,14 @@ TEST_CASE("every dtype and layout survives each format that can hold it") {
       }
     }
   }
-  CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 3);
+  CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == std::ssize(names));
 }
 
 TEST_CASE("names stay text, and an archive may be empty") {
   const TemporaryFolder folder;
   const std::string odd = "a \"b\"\\/é.npy";
-  for (const auto& path : {folder.path() / "a.npz", folder.path() / "a.safetensors"}) {
+  for (const std::string& name : archives()) {
+    const auto path = folder.path() / name;
     tl::save(path, {{odd, floats({1})}, {"b", floats({2})}});
     CHECK(tl::load_all(standard(), path)[0].name == odd);
     CHECK_REFUSED(file, "holds 2 arrays", tl::load(standard(), path));

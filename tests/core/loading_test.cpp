@@ -1,6 +1,4 @@
 #include <cmath>
-#include <fstream>
-#include <sstream>
 
 #include "support.hpp"
 
@@ -12,8 +10,9 @@ namespace fs = std::filesystem;
 /// A copy of the example plugins, to damage.
 struct Installed : TemporaryFolder {
   std::vector<std::string> log;
-  tl::Registry registry{
-      {.log = [this](tl::LogLevel, std::string_view line) { log.emplace_back(line); }}};
+  std::function<void(tl::LogLevel, std::string_view)> keep =
+      [this](tl::LogLevel, std::string_view line) { log.emplace_back(line); };
+  tl::Registry registry{{.log = keep}};
 
   std::string victim;  ///< the manifest that `damage` edits
   std::string cause;   ///< what its error must then say
@@ -31,10 +30,11 @@ struct Installed : TemporaryFolder {
     cause = expected;
   }
 
-  bool is_mapped(const std::string& file) const {
-    const std::string maps =
-        (std::ostringstream() << std::ifstream("/proc/self/maps").rdbuf()).str();
-    return maps.find(path() / file) != std::string::npos;
+  bool was_loaded(const std::string& file) const {
+    const auto names_it = [&](const std::string& line) {
+      return line.find((path() / file).string()) != std::string::npos;
+    };
+    return std::any_of(log.begin(), log.end(), names_it);
   }
 
   Tensor cube() {
@@ -55,14 +55,15 @@ TEST_CASE_FIXTURE(Installed, "third parties' ops differentiate with no standard 
 }
 
 TEST_CASE_FIXTURE(Installed, "a library loads on first use, for the chosen instruction set") {
-  tl::Registry narrow({.cpu = tl::InstructionSet::baseline});
+  tl::Registry narrow(
+      {.log = keep, .log_level = tl::LogLevel::info, .cpu = tl::InstructionSet::baseline});
   narrow.load_plugins(path());
   CHECK(narrow.get("snake").plugin == "acme");
-  CHECK_FALSE(is_mapped("acme"));
+  CHECK_FALSE(was_loaded("acme"));
   narrow.call("snake", {1});
-  CHECK(is_mapped("acme.so"));
-  CHECK_FALSE(is_mapped("acme.avx"));
-  CHECK_FALSE(is_mapped("powers.so"));
+  CHECK(was_loaded(library_file("acme")));
+  CHECK_FALSE(was_loaded("acme.avx"));
+  CHECK_FALSE(was_loaded("powers"));
 }
 
 TEST_CASE_FIXTURE(Installed, "a manifest as people save it loads the same") {
@@ -96,6 +97,7 @@ TEST_CASE_FIXTURE(Installed, "a broken manifest is one warning, and stops no oth
 
 TEST_CASE_FIXTURE(Installed, "a broken plugin fails on use, and stops no other") {
   victim = "powers.json";
+  const std::string library = library_file("powers");
   SUBCASE("stale op") { damage("float16, ", "", "differ at op 'cube'; rebuild"); }
   SUBCASE("stale version") { damage("1.0.0", "2.0.0", "the library is powers 1.0.0"); }
   SUBCASE("newer ABI") { damage("\"abi\": 1", "\"abi\": 2", "needs ABI version 2"); }
@@ -106,11 +108,21 @@ TEST_CASE_FIXTURE(Installed, "a broken plugin fails on use, and stops no other")
     damage("\"ops\"", R"("calls": ["other"], "ops")", "calls plugin 'other'");
   }
   SUBCASE("missing library") {
-    damage(R"("library": "powers")", R"("library": "gone")", "gone.so is missing");
+    damage(R"("library": "powers")", R"("library": "gone")", "is missing; ship every file");
   }
   SUBCASE("not a library") {
-    write("powers.so", std::string(1000, 'x'));
-    cause = "invalid ELF header";
+    write(library, std::string(1000, 'x'));
+    cause = "; reinstall";
+  }
+  SUBCASE("no entry point") {
+    write(library, read_file(fs::path(TL_FIXTURE_LIBRARIES) / library_file("other_lender")));
+    cause = "does not export tl_plugin_entry; use TL_PLUGIN";
+  }
+  for (const std::size_t bytes : {0, 30, 1000, 9000}) {
+    SUBCASE(fmt::format("truncated at {}", bytes).c_str()) {
+      fs::resize_file(path() / library, bytes);
+      cause = "is truncated";
+    }
   }
   CHECK_REFUSED(plugin, cause, cube());
   CHECK_REFUSED(plugin, "powers.json", cube());
@@ -125,16 +137,35 @@ TEST_CASE_FIXTURE(Installed, "of two plugins with one name the first wins, with 
   CHECK(log[0].find("another plugin named 'powers' was found first") != std::string::npos);
 }
 
-TEST_CASE("a general op in plain C saves a value and differentiates") {
-  auto registry = tl::Registry::with_standard_ops();
-  registry.load_plugins(TL_FIXTURE_PLUGINS);
-  const Tensor x = registry.tensor<double>({2, 9, -1, 4});
-  CHECK_VALUES(registry.call("spread", {x}), {10});
-  CHECK_VALUES(slopes("spread", {x.view({4}, {-1}, 3)}, {{"scale", 2}})[0], {0, -2, 2, 0});
-  CHECK_REFUSED(shape, "[spread] x is empty", registry.call("spread", {x.view({0}, {1})}));
-  CHECK_REFUSED(argument, "write activations.relu or plain_c.relu", registry.call("relu", {x}));
-  CHECK_REFUSED(plugin, "status 99 and no message", registry.call("plain_c.relu", {x}));
-  CHECK_VALUES(tl::relu(x), {2, 9, 0, 4});
+TEST_CASE("a plugin finds the library that ships in its folder, also when loaded from a copy") {
+  const TemporaryFolder folder;
+  fs::copy(TL_FIXTURE_PLUGINS, folder.path());
+  for (const bool from_copy : {true, false}) {
+    tl::Registry registry({.copy_libraries = from_copy});
+    registry.load_plugins(folder.path());
+    CHECK_VALUES(registry.call("borrow", {1}), {43});
+  }
+}
+
+TEST_CASE_FIXTURE(Installed, "a dependency that is missing, or lacks a symbol, is explained") {
+  const auto put = [&](const char* built, const char* name) {
+    fs::copy(fs::path(TL_FIXTURE_LIBRARIES) / library_file(built), path() / library_file(name));
+  };
+  fs::copy(fs::path(TL_FIXTURE_PLUGINS) / "borrower.json", path());
+  const bool is_windows = library_file("") == ".dll";
+  SUBCASE("missing") {
+    put("absent_borrower", "borrower");
+    cause = is_windows ? "a DLL that it needs is missing" : "absent_lender.so: cannot open";
+  }
+  if (!is_windows) {  // Wine, unlike Windows, puts a stub in the place of a missing function
+    SUBCASE("symbol") {
+      put("lacking_borrower", "borrower");
+      put("other_lender", "lacking_lender");
+      cause = "undefined symbol: lent_number; link the plugin";
+    }
+  }
+  CHECK_VALUES(cube(), {8});
+  CHECK_REFUSED(plugin, cause, registry.call("borrow", {1}));
 }
 
 TEST_CASE("state is made from the plugin's folder, and loading is all or nothing") {

@@ -1,8 +1,11 @@
 // The buffer cache, the thread pool and the log.
 
 #include <spdlog/spdlog.h>
+
+#ifdef __linux__
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <atomic>
 #include <cfenv>
@@ -78,6 +81,7 @@ TEST_CASE("workers take the caller's floating-point modes") {
   CHECK(rounding_up == 2);
 }
 
+#ifdef __linux__
 TEST_CASE("one thread, or the embedder's pool, starts none") {
   const auto before = thread_count();
   int tasks = 0;
@@ -108,6 +112,7 @@ TEST_CASE("the pool works in a forked child") {
   waitpid(child, &status, 0);
   CHECK(status == 0);
 }
+#endif
 
 TEST_CASE("the log is quiet by default, and leaves spdlog's own state alone") {
   const auto default_logger = spdlog::default_logger();

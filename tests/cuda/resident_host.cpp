@@ -39,13 +39,12 @@ std::string receive(int connection) {
   for (;;) {
     const int connection = checked(accept(listener, nullptr, nullptr));
     std::string request = receive(connection);
-    std::vector<char*> arguments;
+    std::vector<std::string> arguments;
     for (std::size_t at = 0; at < request.size(); at = request.find('\0', at) + 1)
-      arguments.push_back(&request[at]);
+      arguments.emplace_back(&request[at]);
     std::string answer;
     try {
-      answer = static_cast<char>(
-          tl::host::run_command_line(static_cast<int>(arguments.size()), arguments.data()));
+      answer = static_cast<char>(tl::host::run_command_line(arguments));
     } catch (const std::exception& error) {
       answer = std::string("\1tl-host: ") + error.what() + "\n";
     }
@@ -66,7 +65,7 @@ std::string receive(int connection) {
 
 int ask(int connection, int argc, char** argv) {
   std::string request;
-  for (int i = 0; i < argc; ++i) request.append(argv[i], std::strlen(argv[i]) + 1);
+  for (int i = 1; i < argc; ++i) request.append(argv[i], std::strlen(argv[i]) + 1);
   checked(send(connection, request.data(), request.size(), 0));
   const std::string answer = receive(connection);
   if (answer.empty()) throw std::runtime_error("the worker crashed");

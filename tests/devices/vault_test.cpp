@@ -248,7 +248,7 @@ TEST_CASE("of two plugins with one device, the first wins") {
   const TemporaryFolder folder;
   folder.write(
       "rival.json",
-      R"({"tl_manifest": 1, "name": "rival", "version": "1", "abi": 1, "library": "rival", "ops": [], "devices": ["vault"]})");
+      R"({"tl_manifest": 1, "name": "rival", "version": "1", "abi": 1, "library": "rival", "ops": [], "devices": [{"name": "vault"}]})");
   tl::Registry registry = make_registry({.log_level = tl::LogLevel::off});
   registry.load_plugins(folder.path());
   CHECK(registry.problems().at(0).find("another device 'vault' was found first") !=

@@ -7,13 +7,19 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TL_BUILD", ROOT / "build"))
+only_release = pytest.mark.skipif(
+    os.environ.get("TL_BUILD_TYPE", "Release") != "Release",
+    reason="it needs an optimised build with no sanitizer",
+)
 
 
 class Host:
+    program = BUILD / "bin/tl-host"
+
     def start(self, *arguments, env=None, **options):
         options.setdefault("stdout", subprocess.PIPE)
         return subprocess.run(
-            [BUILD / "bin/tl-host", *arguments],
+            [self.program, *arguments],
             stderr=subprocess.PIPE,
             text=True,
             timeout=120,

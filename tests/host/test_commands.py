@@ -1,7 +1,9 @@
 import json
 import os
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -34,6 +36,44 @@ def test_list_is_the_default_and_opens_no_library(host):
     assert "snake" in host("--plugins", "only")
     assert op_names(host("list", "--json", "--plugins", "only")) >= {"snake", "mish"}
     assert "default 1.0" in host("--plugins", "only", "describe", "snake")
+
+
+def test_among_a_thousand_plugins_only_those_in_use_are_opened(host):
+    folder = Path(shutil.copytree(EXAMPLES, "many"))
+    manifest = (folder / "powers.json").read_text()
+    for i in range(1000):
+        (folder / f"p{i}.json").write_text(manifest.replace("powers", f"p{i}"))
+        (folder / f"p{i}.so").symlink_to("powers.so")
+
+    def opened(*arguments):
+        done = host.start("--plugins", folder, *arguments, env={"LD_DEBUG": "files"})
+        assert done.returncode == 0
+        return set(re.findall(r"file=\S*/(\w+)\S* .*dynamically loaded", done.stderr))
+
+    assert opened("list") == set()
+    assert opened("run", "powers.cube(x) + 1", "x=2") == {"powers", "binary"}
+
+
+@pytest.mark.parametrize(
+    ("machine", "cause"),
+    [
+        (b"\x7fELF", "is built for 64-bit Arm, and this host for x86-64"),
+        (b"MZ", "a Windows library"),
+    ],
+)
+def test_a_library_for_another_machine(host, machine, cause):
+    library = Path(shutil.copytree(EXAMPLES, "copy")) / "powers.so"
+    content = bytearray(library.read_bytes())
+    content[: len(machine)] = machine
+    content[18] = 183  # e_machine = EM_AARCH64
+    library.write_bytes(content)
+    assert cause in host.refusal("--plugins", "copy", "run", "cube(2)")
+    assert "0.0" in host("--plugins", "copy", "run", "snake(0)")
+
+
+def test_a_tensor_too_large_for_memory(host):
+    program = "exp(broadcast_in_dim(x, shape=[1000000, 1000000, 100], dims=[]))"
+    assert "[exp] cannot allocate 400000000000000 bytes" in host.refusal("run", program, "x=1")
 
 
 def test_the_search_path(host):
@@ -129,6 +169,8 @@ def test_output_that_cannot_be_written_is_an_error(host):
     os.close(reader)
     assert "Broken pipe" in host.refusal("run", "1", stdout=writer)
     os.close(writer)
+    with open("/dev/full", "w") as full:
+        assert "No space left" in host.refusal("list", stdout=full)
 
 
 def test_the_embedding_example():

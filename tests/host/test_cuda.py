@@ -1,6 +1,7 @@
 """The cuda plugin as tl-host shows it: with no card, and over the emulator."""
 
 import json
+import os
 import re
 import subprocess
 
@@ -22,11 +23,18 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache/tl/cuda"
 
 
-def test_with_no_card_list_says_why(host):
-    cuda = json.loads(host("list", "--json", env=NO_CARD))["devices"][1]
+def test_with_no_driver_list_says_so(host):
+    cuda = json.loads(host("list", "--json"))["devices"][1]
+    has_driver = any(map(os.path.exists, ["/proc/driver/nvidia", "/dev/dxg", "/dev/nvmap"]))
+    assert (cuda["name"], cuda["available"]) == ("cuda", has_driver)
+    assert has_driver or "unavailable: no driver is installed" in host("list")
+
+
+def test_with_no_card_devices_says_why(host):
+    cuda = json.loads(host("devices", "--json", env=NO_CARD))["devices"][1]
     assert (cuda["name"], cuda["available"]) == ("cuda", False)
     assert re.search("no NVIDIA driver|no CUDA-capable device", cuda["details"])
-    assert f"unavailable: {cuda['details']}" in host("list", env=NO_CARD)
+    assert f"unavailable: {cuda['details']}" in host("devices", env=NO_CARD)
     refusal = host.refusal("run", "x", "x=1", "--device", "cuda", env=NO_CARD)
     assert refusal == f"tl-host: device 'cuda' is unavailable: {cuda['details']}\n"
 
@@ -37,6 +45,7 @@ def test_with_no_card_list_says_why(host):
         ["run", "sum(snake(rms_norm(x, x)) @ cast(x, to='float32'))", "x=[1, 2]", "--grad", "x"],
         ["bench", "softmax(x)", "x=[1, 2]", "--seconds", "0"],
         ["describe", "sum"],
+        ["list"],
         ["run", "x", "x=1", "--device", "tpu"],
     ],
 )
@@ -49,7 +58,7 @@ def test_a_cpu_run_looks_for_no_cuda_library(host, command):
             if re.search("libcu|libnv|cuda.so", name)
         ]
 
-    assert "libcuda.so.1" in sought("list")
+    assert "libcuda.so.1" in sought("devices")
     assert sought(*command) == []
 
 

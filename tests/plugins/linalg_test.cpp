@@ -1,4 +1,6 @@
+#if TL_BLAS
 #include <omp.h>
+#endif
 
 #include <algorithm>
 
@@ -160,6 +162,7 @@ TEST_CASE("transposed, sliced, conjugated and shared operands are not copied") {
   }
 }
 
+#if TL_BLAS
 TEST_CASE("BLAS starts no thread, and the caller's OpenMP setting survives") {
   const auto registry = tl::Registry::with_standard_ops({.threads = 1});
   const auto before = thread_count();
@@ -171,6 +174,7 @@ TEST_CASE("BLAS starts no thread, and the caller's OpenMP setting survives") {
   CHECK(thread_count() <= before);
   CHECK(omp_get_max_threads() == 5);
 }
+#endif
 
 }  // namespace
 }  // namespace test

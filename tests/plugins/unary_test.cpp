@@ -7,7 +7,7 @@ namespace test {
 namespace {
 
 Tensor complex(double re, double im) { return standard().scalar(Complex(re, im)); }
-bool near(const Tensor& got, Complex want) {
+bool is_near(const Tensor& got, Complex want) {
   return std::abs(got.item<Complex>() - want) <= 1e-15 * std::abs(want);
 }
 
@@ -42,17 +42,17 @@ TEST_CASE("complex values and gradients") {
   CHECK(slope([](const Tensor& t) { return tl::real(t * t); }, z).item<Complex>() ==
         Complex(2, -4));
   CHECK(tl::abs(complex(3e300, 4e300)).item<double>() == doctest::Approx(5e300));
-  CHECK(near(slope(tl::abs, complex(3e-320, 4e-320)), {0.6, 0.8}));
+  CHECK(is_near(slope(tl::abs, complex(3e-320, 4e-320)), {0.6, 0.8}));
   CHECK(slope(tl::abs, complex(0, 0)).item<Complex>() == 0.0);
   CHECK(tl::imag(tl::cast(z, DType::complex64)).item<float>() == 2);
-  CHECK(near(tl::expm1(complex(1e-20, 1e-20)), {1e-20, 1e-20}));
-  CHECK(near(tl::log1p(complex(1e-20, 1e-20)), {1e-20, 1e-20}));
-  CHECK(near(tl::sqrt(complex(-4, -0.0)), {0, -2}));
-  CHECK(near(slope(tl::tanh, complex(0, 1e308)), std::pow(std::cos(1e308), -2)));
+  CHECK(is_near(tl::expm1(complex(1e-20, 1e-20)), {1e-20, 1e-20}));
+  CHECK(is_near(tl::log1p(complex(1e-20, 1e-20)), {1e-20, 1e-20}));
+  CHECK(is_near(tl::sqrt(complex(-4, -0.0)), {0, -2}));
+  CHECK(is_near(slope(tl::tanh, complex(0, 1e308)), std::pow(std::cos(1e308), -2)));
   // From mpmath.
-  CHECK(
-      near(tl::sigmoid(complex(1e-8, std::numbers::pi)), {100000000.49999999, 1.2246467991473529}));
-  CHECK(near(tl::sigmoid(complex(1000, 1)), 1));
+  CHECK(is_near(tl::sigmoid(complex(1e-8, std::numbers::pi)),
+                {100000000.49999999, 1.2246467991473529}));
+  CHECK(is_near(tl::sigmoid(complex(1000, 1)), 1));
   CHECK(tl::sigmoid(complex(-1000, 1)).item<Complex>() == 0.0);
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -72,6 +73,13 @@ struct AddedKernel {
   bool operator==(const AddedKernel&) const = default;
 };
 
+struct DeviceDescription {
+  std::string name;
+  std::vector<std::string> driver_files;  ///< if none of these exists, it has no driver
+
+  bool operator==(const DeviceDescription&) const = default;
+};
+
 struct PluginDescription {
   std::string name;
   std::string version;
@@ -80,8 +88,9 @@ struct PluginDescription {
   std::vector<std::string> instruction_sets;  ///< empty if it has no vector code
   std::vector<std::string> requirements;
   std::vector<std::string> dependencies;
+  std::vector<std::string> system_libraries;  ///< what its users must install, such as "libz"
   std::vector<OpDescription> ops;
-  std::vector<std::string> devices;
+  std::vector<DeviceDescription> devices;
   std::vector<AddedKernel> kernels;
 
   bool operator==(const PluginDescription&) const = default;
@@ -90,7 +99,20 @@ struct PluginDescription {
 struct InstalledPlugin {
   PluginDescription description;
   std::filesystem::path manifest;
+
+  /// The file for one instruction set, whether or not it was built.
+  std::filesystem::path library(InstructionSet set) const;
 };
+
+/// What a library asks of the system's loader, and offers it.
+struct Linkage {
+  std::vector<std::string> needed;
+  std::vector<std::string> search_folders;
+  std::vector<std::string> exports;
+};
+
+/// Reads a library without loading it. None on a platform whose format tl does not read.
+std::optional<Linkage> read_linkage(const std::filesystem::path& library);
 
 struct DeviceStatus {
   std::string name;  ///< with its index, if it is available: "cuda:0"

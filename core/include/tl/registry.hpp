@@ -6,6 +6,7 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -35,6 +36,10 @@ struct RegistryOptions {
   LogLevel log_level = LogLevel::warning;
   /// The most bytes of freed buffers to keep for reuse, on each device.
   std::size_t cache_bytes = std::size_t{1} << 30;
+  /// Where the elements of CPU tensors come from, in place of the heap. It must outlive them.
+  std::pmr::memory_resource* memory = nullptr;
+  /// Loads each library from a temporary copy, so that its file can be overwritten in place.
+  bool copy_libraries = false;
   /// For `with_standard_ops`. By default, where CMake built or found them.
   std::filesystem::path standard_plugins;
   /// The widest vector code to load. By default, what TL_CPU says, or the processor's best.
@@ -61,6 +66,13 @@ class Registry {
   /// A broken manifest stops no other: it is logged, and listed by `problems`.
   void load_plugins(const std::filesystem::path& folder);
 
+  /// Reads a plugin's manifest and library again. Later calls get the new version, and what is
+  /// running or on a tape keeps the old. If the new one does not load, this throws and nothing
+  /// changes.
+  void reload(std::string_view plugin);
+  /// Takes away a plugin's ops, as `reload` does the old version's.
+  void unload(std::string_view plugin);
+
   /// Adds a CustomOp, BinaryCustomOp or formula. It takes its name from any plugin's
   /// op, which keeps its full name.
   template <class Op>
@@ -76,6 +88,8 @@ class Registry {
 
   /// By short or full name. Valid as long as the registry.
   const OpDescription& get(std::string_view op) const;
+  /// What the op declares beyond its manifest, such as its samples. This loads its plugin.
+  OpSchema schema(std::string_view op) const;
   /// The devices and dtypes of its own kernels, and of those that other plugins add.
   std::vector<KernelDescription> kernels(std::string_view op) const;
   bool contains(std::string_view op) const;

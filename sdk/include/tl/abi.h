@@ -396,6 +396,9 @@ typedef struct tl_input_def {
   tl_dtype_set dtypes;
   /* If a number, it stands in for an optional input that is left out, converted as by `cast`. */
   tl_value default_value;
+  /* If low is below high, `tl-host check` draws this input's elements from low up to high. */
+  double sample_low;
+  double sample_high;
 } tl_input_def;
 
 enum { TL_ATTRIBUTE_REQUIRED = 1 << 0 };
@@ -430,6 +433,15 @@ typedef struct tl_kernel_def {
   /* Only in tl_plugin_def.kernels: the full name of a general op. A call's `state` is that op's. */
   const char* op;
 } tl_kernel_def;
+
+/* A call that the op takes, for `tl-host check` to try. */
+typedef struct tl_sample_def {
+  uint32_t size;
+  int32_t input_count;
+  int32_t attribute_count;
+  const tl_value* shapes; /* TL_VALUE_INTS, one for each input */
+  const tl_named_value* attributes;
+} tl_sample_def;
 
 enum {
   TL_FORM_GENERAL = 0,     /* kernels over whole tensors */
@@ -472,6 +484,8 @@ typedef struct tl_op_def {
   tl_call_fn gradient;
   /* Optional. Null for an extension that the op lacks. */
   const void* (*extension)(const char* name);
+  int32_t sample_count;
+  const tl_sample_def* const* samples;
 } tl_op_def;
 
 /* A kind of device, of which a machine may have several. Each does its work in the order in which
@@ -481,6 +495,10 @@ typedef struct tl_device_def {
   uint32_t size;
   int32_t type;     /* above TL_DEVICE_CPU, and below TL_DEVICE_TYPE_LIMIT */
   const char* name; /* letters, digits and underscores */
+
+  /* Optional: paths, separated by ';', of which one exists wherever its driver is installed. They
+   * go in the manifest, so that a host can say that there is none without loading the plugin. */
+  const char* driver_files;
 
   /* How many there are. If none, it fails and says why. */
   tl_status (*count)(const tl_host* host, int32_t* result);

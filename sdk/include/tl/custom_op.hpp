@@ -31,6 +31,7 @@ class CustomOp {
   virtual void declare(OpSchema& /*schema*/) const {}
 
   /// Runs once, before any call. `folder` holds the plugin's manifest; it is empty in-process.
+  /// It is UTF-8, so on Windows open files through a std::filesystem::path.
   virtual void initialize(const tl_host* /*host*/, const std::string& /*folder*/) {}
 
   /// Throws for inputs that the op cannot take. Their number and dtypes are already checked.

@@ -21,7 +21,8 @@ inline constexpr Device cpu{{TL_DEVICE_CPU, 0}, "cpu"};
 
 /// "cpu", or as "cuda:0".
 inline std::string to_string(const Device& device) {
-  return device == cpu ? device.name : device.name + (":" + std::to_string(device.index));
+  std::string text = device.name;
+  return device == cpu ? text : text.append(":").append(std::to_string(device.index));
 }
 
 namespace detail {

@@ -17,7 +17,8 @@ namespace tl {
 
 struct DeviceInfo {
   const char* name;
-  std::int32_t type;  ///< DLPack's number for it
+  std::int32_t type;                   ///< DLPack's number for it
+  const char* driver_files = nullptr;  ///< as in tl_device_def
 };
 
 /// One device in one registry, used from any number of threads. A subclass also has
@@ -71,6 +72,7 @@ struct PluginPart<Backend> {
         .size = sizeof(tl_device_def),
         .type = Backend::info.type,
         .name = Backend::info.name,
+        .driver_files = Backend::info.driver_files,
         .count =
             [](const tl_host* host, std::int32_t* count) {
               return guard(host, [&] { *count = Backend::count(); });

@@ -63,7 +63,8 @@ struct OpAdapter<F> {
             .dtypes = input.is_condition ? DTypes(DType::boolean) : DTypes(),
             .optional = input.default_value.has_value(),
             .default_value = input.default_value ? Value(*input.default_value) : std::nullopt,
-            .read_by_backward = input.is_condition || !gradient_ignores_numbers};
+            .read_by_backward = input.is_condition || !gradient_ignores_numbers,
+            .range = {input.low, input.high}};
   }
 
   /// The host runs the half types through the float32 loops.

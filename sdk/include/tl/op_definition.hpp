@@ -21,6 +21,7 @@ class OpDefinition {
     for (const AttributeSchema& attribute : schema_.attributes) {
       attributes_.items.push_back(to_abi(attribute));
     }
+    for (const Sample& sample : schema_.samples) samples_.items.push_back(keep(sample));
     kernels_.items = std::move(kernels);
 
     def_.size = sizeof(def_);
@@ -35,6 +36,7 @@ class OpDefinition {
     inputs_.publish(def_.inputs, def_.input_count);
     attributes_.publish(def_.attributes, def_.attribute_count);
     kernels_.publish(def_.kernels, def_.kernel_count);
+    samples_.publish(def_.samples, def_.sample_count);
   }
 
   OpDefinition(const OpDefinition&) = delete;
@@ -69,7 +71,9 @@ class OpDefinition {
                      flag(!input.read_by_backward, TL_INPUT_GRADIENT_IGNORES_DATA),
             .name = input.name.c_str(),
             .dtypes = input.dtypes.bits,
-            .default_value = input.default_value.abi()};
+            .default_value = input.default_value.abi(),
+            .sample_low = input.range.low,
+            .sample_high = input.range.high};
   }
 
   static tl_attribute_def to_abi(const AttributeSchema& attribute) {
@@ -79,11 +83,28 @@ class OpDefinition {
             .default_value = attribute.default_value.abi()};
   }
 
+  tl_sample_def keep(const Sample& sample) {
+    std::vector<tl_value>& shapes = sample_shapes_.emplace_back();
+    for (const Shape& shape : sample.shapes) {
+      shapes.push_back({.type = TL_VALUE_INTS,
+                        .count = static_cast<std::uint32_t>(shape.size()),
+                        .as = {.integers = shape.data()}});
+    }
+    return {
+        .input_count = static_cast<std::int32_t>(shapes.size()),
+        .attribute_count = static_cast<std::int32_t>(sample.attributes.size()),
+        .shapes = shapes.data(),
+        .attributes = sample_attributes_.emplace_back(detail::to_abi(sample.attributes)).data()};
+  }
+
   OpSchema schema_;
   tl_op_def def_;
   Table<tl_input_def> inputs_;
   Table<tl_attribute_def> attributes_;
   Table<tl_kernel_def> kernels_;
+  Table<tl_sample_def> samples_;
+  std::vector<std::vector<tl_value>> sample_shapes_;
+  std::vector<std::vector<tl_named_value>> sample_attributes_;
 };
 
 /// Each way of writing an op specialises this, for plugins and `Registry::add` alike, with

@@ -25,6 +25,18 @@ enum class InputGradient : std::uint8_t {
   stopped,  ///< the input is a constant by design
 };
 
+/// From `low` up to but not including `high`. Empty by default.
+struct Range {
+  double low = 0;
+  double high = 0;
+};
+
+/// A call that an op takes, for `tl-host check` to try.
+struct Sample {
+  std::vector<Shape> shapes;  ///< of its inputs
+  Attributes attributes{};
+};
+
 struct InputSchema {
   std::string name;
   DTypes dtypes{};  ///< empty for the inputs that share the op's dtype
@@ -33,6 +45,7 @@ struct InputSchema {
   bool variadic = false;
   InputGradient gradient = InputGradient::flows;
   bool read_by_backward = true;  ///< if false, a tape keeps only its shape and dtype
+  Range range{};                 ///< where `tl-host check` draws its elements from
 };
 
 struct AttributeSchema {
@@ -75,6 +88,7 @@ struct OpSchema {
   bool portable_backward = false;  ///< backward only calls other ops: any device, any strides
   bool surrogate_gradient = false;
   std::vector<std::string> calls;  ///< the other plugins whose ops it uses
+  std::vector<Sample> samples;     ///< needed only if `tl-host check` cannot guess a call
 };
 
 /// The names that inputs have when their author gives none: x; or a, b, c...
@@ -85,7 +99,7 @@ inline std::vector<InputSchema> unnamed_inputs(int count) {
   for (int i = 0; i < count; ++i) {
     inputs.push_back({.name = count == 1         ? "x"
                               : count <= letters ? std::string(1, static_cast<char>('a' + i))
-                                                 : "x" + std::to_string(i)});
+                                                 : std::string("x").append(std::to_string(i))});
   }
   return inputs;
 }

@@ -35,7 +35,16 @@ struct FormulaInput {
   const char* name;
   bool is_condition = false;
   std::optional<double> default_value;
+  double low = 0;
+  double high = 0;
 };
+
+/// An input that `tl-host check` draws from this range.
+constexpr FormulaInput within(FormulaInput input, double low, double high) {
+  input.low = low;
+  input.high = high;
+  return input;
+}
 
 /// A bool tensor, which the formula receives as a condition for `select`.
 constexpr FormulaInput condition(const char* name) {

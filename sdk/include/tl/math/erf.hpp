@@ -36,9 +36,9 @@ template <class T>
 Vec<T> erf(Vec<T> x) {
   const Vec<T> a = at_most(abs(x), 6);  // erf(6) rounds to 1
   const Vec<T> square = a * a;
-  const Vec<T> near = mul_add(a, polynomial(square, Coefficients<T>::erf), a);
-  const Vec<T> far = mul_add(ExpParts<T>(-square).value(), -scaled_erfc(a), 1);
-  return copysign(select(a < 1, near, far), x);
+  const Vec<T> inner = mul_add(a, polynomial(square, Coefficients<T>::erf), a);
+  const Vec<T> outer = mul_add(ExpParts<T>(-square).value(), -scaled_erfc(a), 1);
+  return copysign(select(a < 1, inner, outer), x);
 }
 
 template <RealNumber V>

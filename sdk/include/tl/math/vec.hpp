@@ -17,6 +17,7 @@
 #include <type_traits>
 
 #include "tl/math/kinds.hpp"
+#include "tl/math/mingw.hpp"
 
 namespace tl::math {
 // Named for the instruction set, so that files built with different flags can be linked together.

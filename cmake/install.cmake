@@ -1,0 +1,32 @@
+# The installed tree, its CMake package, and the archives. The plugins install themselves.
+
+include(CMakePackageConfigHelpers)
+set(package_folder lib/cmake/tl)
+
+# Apart, so that a plugin's author needs none of the libraries that an embedder links.
+install(TARGETS tl_sdk tl-host EXPORT tl-sdk INCLUDES DESTINATION include)
+install(TARGETS tl_core EXPORT tl-core ARCHIVE DESTINATION lib)
+install(TARGETS tl_files EXPORT tl-files ARCHIVE DESTINATION lib)
+foreach(part sdk core files)
+  install(EXPORT tl-${part} NAMESPACE tl:: DESTINATION ${package_folder})
+endforeach()
+install(DIRECTORY sdk/include/ core/include/ DESTINATION include)
+install(DIRECTORY docs examples DESTINATION share/doc/tl)
+install(FILES LICENSE README.md DESTINATION share/doc/tl)
+install(FILES manifests/manifest.schema.json DESTINATION share/doc/tl/manifests)
+
+configure_package_config_file(cmake/tl-config.cmake.in tl-config.cmake
+  INSTALL_DESTINATION ${package_folder} PATH_VARS TL_INSTALLED_PLUGINS)
+write_basic_package_version_file(tl-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES "${PROJECT_BINARY_DIR}/tl-config.cmake" "${PROJECT_BINARY_DIR}/tl-config-version.cmake"
+  sdk/cmake/exports.map sdk/cmake/tl_add_plugin.cmake DESTINATION ${package_folder})
+
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_PACKAGE_CONTACT "The tl project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Tensor operators as plugins: the host, the SDK and the library")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libfmt-dev, libhwy-dev, libspdlog-dev, libzip-dev, pkgconf")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake, g++")
+include(CPack)

@@ -1,0 +1,172 @@
+#include "cases.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <set>
+
+#include "tl/print.hpp"
+
+namespace tl::host::checks {
+namespace {
+
+/// The standard's distributions differ between libraries, and its engines do not.
+double draw(std::mt19937& random, Range range) {
+  return range.low + (range.high - range.low) * (static_cast<double>(random()) / 0x1p32);
+}
+
+DType dtype_for(const InputSchema& input, DType shared) {
+  if (input.dtypes.empty()) return shared;
+  for (const DType preferred : {DType::int64, shared}) {
+    if (input.dtypes.contains(preferred)) return preferred;
+  }
+  return *std::find_if(every_dtype.begin(), every_dtype.end(),
+                       [&](DType dtype) { return input.dtypes.contains(dtype); });
+}
+
+std::string name_of(const OpSchema& schema, std::size_t index) {
+  const InputSchema& input = input_of(schema, index);
+  return input.variadic ? fmt::format("{}{}", input.name, index + 1 - schema.inputs.size())
+                        : input.name;
+}
+
+/// Every input in one shape; and all but the first as a vector along its last axis.
+void add_guesses(std::vector<Sample>& samples, const OpSchema& schema, const Shape& shape,
+                 const Attributes& attributes = {}) {
+  const std::size_t count =
+      schema.inputs.size() + (!schema.inputs.empty() && schema.inputs.back().variadic ? 1 : 0);
+  samples.push_back({std::vector(count, shape), attributes});
+  if (count < 2 || shape.size() < 2) return;
+  samples.push_back({std::vector(count, Shape{shape.back()}), attributes});
+  samples.back().shapes[0] = shape;
+}
+
+/// The sample with each of its extents in turn changed wherever it occurs.
+void add_resized(std::vector<Sample>& samples, const Sample& sample, std::int64_t size) {
+  std::set<std::int64_t> extents;
+  for (const Shape& shape : sample.shapes) extents.insert(shape.begin(), shape.end());
+  for (const std::int64_t extent : extents) {
+    for (Shape& shape : samples.emplace_back(sample).shapes)
+      std::replace(shape.begin(), shape.end(), extent, size);
+  }
+}
+
+/// A forgotten factor does not show while it is 1.
+void add_other_attributes(std::vector<Sample>& samples, const OpSchema& schema,
+                          const Sample& sample) {
+  for (const AttributeSchema& attribute : schema.attributes) {
+    const Value& usual = attribute.default_value;
+    const auto is_it = [&](const NamedValue& given) { return given.name == attribute.name; };
+    if (std::any_of(sample.attributes.begin(), sample.attributes.end(), is_it)) continue;
+    if (usual.type() == ValueType::real) {
+      samples.emplace_back(sample).attributes.push_back(
+          {attribute.name, usual.as<double>() == 0 ? 0.25 : usual.as<double>() * 1.5});
+    } else if (usual.type() == ValueType::boolean) {
+      samples.emplace_back(sample).attributes.push_back({attribute.name, !usual.as<bool>()});
+    }
+  }
+}
+
+std::vector<Sample> small_guesses(const OpSchema& schema) {
+  std::vector<Sample> plain = schema.samples;
+  for (const Shape& shape : {Shape{3, 4}, {6}, {4, 4}, {2, 3, 4}, {2, 2, 3, 4}})
+    add_guesses(plain, schema, shape);
+  std::vector<Sample> samples(plain.begin() + std::ssize(schema.samples), plain.end());
+  for (const Sample& sample : plain) add_other_attributes(samples, schema, sample);
+  for (const Shape& shape : {Shape{}, {1}, {0}, {3, 0}, {0, 4}, {37}, {7, 19}})
+    add_guesses(samples, schema, shape);
+  for (const Sample& sample : schema.samples) {
+    for (const std::int64_t size : {0, 1, 19}) add_resized(samples, sample, size);
+  }
+  return samples;
+}
+
+/// Enough for several threads.
+std::vector<Sample> large_guesses(const OpSchema& schema) {
+  std::vector<Sample> samples;
+  for (const Shape& shape : {Shape{70001}, {262, 262}}) add_guesses(samples, schema, shape);
+  if (!schema.samples.empty()) add_resized(samples, schema.samples[0], 6002);
+  std::erase_if(samples, [](const Sample& sample) {
+    return std::any_of(sample.shapes.begin(), sample.shapes.end(), [](const Shape& shape) {
+      return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<>()) > 3e5;
+    });
+  });
+  return samples;
+}
+
+}  // namespace
+
+const InputSchema& input_of(const OpSchema& schema, std::size_t index) {
+  return schema.inputs.at(std::min(index, schema.inputs.size() - 1));
+}
+
+std::string Case::text(const OpSchema& schema) const {
+  std::vector<std::string> parts;
+  for (const Shape& shape : sample.shapes)
+    parts.push_back(name_of(schema, parts.size()) + " " + to_string(Dims(shape)));
+  for (const auto& [name, value] : sample.attributes)
+    parts.push_back(name + "=" + to_string(value));
+  return fmt::format("{} {}", dtype, fmt::join(parts, ", "));
+}
+
+Arrays Case::draw_inputs(const OpSchema& schema, unsigned seed) const {
+  std::mt19937 random(seed);
+  Arrays inputs;
+  for (const Shape& shape : sample.shapes) {
+    const InputSchema& input = input_of(schema, inputs.size());
+    const DType own = dtype_for(input, dtype);
+    const bool is_whole = !dtypes::inexact.contains(own);
+    // An input with dtypes of its own is likely an index, and any other integer may be a divisor.
+    const Range range = input.range.low < input.range.high               ? input.range
+                        : !is_whole                                      ? floats
+                        : own == DType::boolean || !input.dtypes.empty() ? Range{0, 2}
+                                                                         : Range{1, 10};
+    std::vector<Number> numbers(element_count(shape));
+    for (Number& z : numbers)
+      z = is_whole ? Number(std::floor(draw(random, range)))
+                   : Number{draw(random, range), draw(random, range)};
+    inputs.push_back(Array::of(name_of(schema, inputs.size()), own, shape, numbers));
+  }
+  return inputs;
+}
+
+std::vector<Case> cases_for(const OpSchema& schema) {
+  std::vector<DType> order{DType::float64, DType::float32};  // the likeliest to be read first
+  std::copy_if(every_dtype.begin(), every_dtype.end(), std::back_inserter(order),
+               [](DType dtype) { return dtype != DType::float64 && dtype != DType::float32; });
+  std::erase_if(order, [&](DType dtype) { return !schema.dtypes.contains(dtype); });
+
+  std::vector<Case> cases;
+  const std::vector<Sample> guesses = small_guesses(schema);
+  for (const DType dtype : order) {
+    for (std::size_t i = 0; i < schema.samples.size(); ++i)
+      cases.push_back({schema.samples[i], dtype, {-2, 2}, i});
+    for (const Sample& sample : guesses) cases.push_back({sample, dtype});
+  }
+  // For a function of positive numbers, and for pieces that lie further out.
+  for (const Case& usual : std::vector(cases)) {
+    if (usual.dtype != order[0] || !dtypes::inexact.contains(usual.dtype)) continue;
+    for (const Range range : {Range{0.2, 0.9}, {-8, 8}})
+      cases.push_back({usual.sample, usual.dtype, range});
+  }
+  for (const Sample& sample : large_guesses(schema)) {
+    cases.push_back(
+        {sample, schema.dtypes.contains(DType::float32) ? DType::float32 : order.at(0), {0.2, 2}});
+  }
+  return cases;
+}
+
+Array draw_upstream(const Array& output) {
+  std::mt19937 random(1);
+  const auto weight = [&] {
+    const double size = draw(random, {0.5, 1.5});
+    return random() % 2 == 0 ? size : -size;
+  };
+  std::vector<Number> numbers(element_count(output.shape));
+  for (Number& z : numbers) z = {weight(), weight()};
+  return Array::of("the upstream gradient", output.dtype, output.shape, numbers);
+}
+
+}  // namespace tl::host::checks

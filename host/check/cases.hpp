@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+
+#include "array.hpp"
+
+namespace tl::host::checks {
+
+/// One call to try. Unless it is one of the op's own samples it is a guess, which the op may
+/// refuse.
+struct Case {
+  Sample sample;
+  DType dtype;
+  Range floats{-2, 2};                    ///< for the inputs that declare no range
+  std::optional<std::size_t> declared{};  ///< the number of the op's sample
+
+  /// "float32 x (3, 4), alpha=1.5"
+  std::string text(const OpSchema& schema) const;
+  Arrays draw_inputs(const OpSchema& schema, unsigned seed) const;
+};
+
+/// The same on every run, so that a case's number names it.
+std::vector<Case> cases_for(const OpSchema& schema);
+
+/// The last stands for all the variadic ones.
+const InputSchema& input_of(const OpSchema& schema, std::size_t index);
+
+/// Seeded, and never near zero, where it would hide a wrong derivative.
+Array draw_upstream(const Array& output);
+
+}  // namespace tl::host::checks

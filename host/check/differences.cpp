@@ -1,0 +1,150 @@
+#include "differences.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "cases.hpp"
+
+namespace tl::host::checks {
+namespace {
+
+constexpr std::size_t elements_tried = 12;
+
+struct Precision {
+  double epsilon;
+  double step;
+  double tolerance;
+};
+
+std::optional<Precision> precision_of(DType input, DType output) {
+  const DTypes both = input | output;
+  const auto has = [&](DTypes set) { return (both.bits & set.bits) != 0; };
+  if (has(dtypes::halves)) return std::nullopt;  // too few digits for differences
+  return has(DType::float32 | DType::complex64) ? Precision{0x1p-23, 4e-3, 1e-2}
+                                                : Precision{0x1p-52, 1e-5, 1e-5};
+}
+
+struct Slope {
+  double left = 0;
+  double right = 0;
+  double noise = 0;
+
+  double central() const { return (left + right) / 2; }
+};
+
+/// The slopes of the weighted sum of one output, along one real number of one input.
+class Prober {
+ public:
+  Prober(const Registry& registry, const Trial& trial, const Arrays& inputs, const Array& output,
+         GradientOf of)
+      : registry_(registry),
+        trial_(trial),
+        inputs_(inputs),
+        of_(of),
+        x_(inputs[of.input].numbers()),
+        y_(output.numbers()),
+        weights_(draw_upstream(output).numbers()) {}
+
+  /// None if the op refuses the moved input, or its output changes shape or is not finite.
+  std::optional<Slope> slope(std::size_t position, Number direction, double step,
+                             double epsilon) const try {
+    Slope slope;
+    for (const double side : {-1, 1}) {
+      std::vector<Number> moved = x_;
+      moved[position] += side * direction * step * std::max(1.0, std::abs(x_[position]));
+      Arrays inputs = inputs_;
+      Array& input = inputs[of_.input];
+      input = Array::of(input.name, input.dtype, input.shape, moved);
+      const double distance = std::abs(input.numbers()[position] - x_[position]);
+      const std::vector<Number> y = trial_.forward(registry_, inputs)[of_.output].numbers();
+      if (y.size() != y_.size()) return std::nullopt;
+
+      double largest = 0;  // even an output that did not change may have been about to
+      for (std::size_t i = 0; i < y.size(); ++i) {
+        largest = std::max(largest, std::abs(y_[i]));
+        if (y[i] == y_[i]) continue;
+        (side < 0 ? slope.left : slope.right) +=
+            side * (std::conj(weights_[i]) * (y[i] - y_[i])).real() / distance;
+        slope.noise += 2 * epsilon * std::abs(y_[i]) / distance;
+      }
+      slope.noise += 2 * epsilon * std::max(largest, 1.0) / distance;
+    }
+    return std::isfinite(slope.central()) ? std::optional(slope) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+
+  /// The true slope, if it is surely not the one claimed.
+  std::optional<double> refute(double claimed, std::size_t position, Number direction,
+                               Precision precision) const {
+    const auto measure = [&](double factor) {
+      return slope(position, direction, precision.step * factor, precision.epsilon);
+    };
+    const auto agrees = [&](const Slope& measured) {
+      return std::abs(claimed - measured.central()) <=
+             precision.tolerance * std::abs(measured.central()) + measured.noise;
+    };
+    const auto usual = measure(1);
+    if (!usual || agrees(*usual)) return std::nullopt;
+    const auto shorter = measure(0.3);
+    const auto longer = measure(3);
+    if (!shorter || !longer || agrees(*shorter) || agrees(*longer)) return std::nullopt;
+    const double doubt = std::abs(usual->left - usual->right) +
+                         std::abs(usual->central() - shorter->central()) +
+                         std::abs(usual->central() - longer->central());
+    const bool is_rough = doubt > 0.05 * (std::abs(usual->central()) + 1);
+    if (is_rough || 3 * doubt >= std::abs(claimed - usual->central())) return std::nullopt;
+    return usual->central();
+  }
+
+ private:
+  const Registry& registry_;
+  const Trial& trial_;
+  const Arrays& inputs_;
+  GradientOf of_;
+  std::vector<Number> x_;
+  std::vector<Number> y_;
+  std::vector<Number> weights_;
+};
+
+bool is_finite(const Array& array) {
+  const auto numbers = array.numbers();
+  return std::all_of(numbers.begin(), numbers.end(),
+                     [](Number z) { return std::isfinite(std::abs(z)); });
+}
+
+}  // namespace
+
+std::string first_wrong_gradient(const Registry& registry, const Trial& trial, const Arrays& inputs,
+                                 const Results& results) {
+  for (std::size_t next = trial.schema.outputs; const GradientOf of : results.gradients) {
+    const Array& gradient = results.arrays[next++];
+    const Array& input = inputs[of.input];
+    const Array& output = results.arrays[of.output];
+    const auto precision = precision_of(input.dtype, output.dtype);
+    if (!precision || !is_finite(output)) continue;  // outside its domain an op has no derivative
+
+    const Prober prober(registry, trial, inputs, output, of);
+    const std::vector<Number> claimed = gradient.numbers();
+    const std::size_t count = std::min(claimed.size(), elements_tried);
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::size_t position = count == 1 ? 0 : i * (claimed.size() - 1) / (count - 1);
+      const bool is_imaginary = dtypes::complexes.contains(input.dtype) && i % 2 == 1;
+      const double part = is_imaginary ? claimed[position].imag() : claimed[position].real();
+      if (const auto truth =
+              prober.refute(part, position, is_imaginary ? Number(0, 1) : Number(1), *precision)) {
+        return fmt::format(
+            "at {} = {}, {} gradient of a weighted sum of {} is {:.6g}, but finite differences "
+            "give {:.6g}",
+            input.element_name(position), input.element_text(position),
+            is_imaginary ? "the imaginary part of the" : "the", output.name, part, *truth);
+      }
+    }
+  }
+  return "";
+}
+
+}  // namespace tl::host::checks

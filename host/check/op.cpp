@@ -1,0 +1,280 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <future>
+#include <latch>
+#include <list>
+
+#include "cases.hpp"
+#include "differences.hpp"
+#include "guarded_memory.hpp"
+#include "subjects.hpp"
+#include "tl/print.hpp"
+
+namespace tl::host::checks {
+namespace {
+
+// As floats these are about 0.046 and -24.
+constexpr unsigned char usual_filler = 0x3d;
+constexpr unsigned char other_filler = 0xc1;
+
+constexpr int thread_count = 4;
+constexpr std::size_t most_bytes_for_differences = 4096;
+// An output may grow as the square of a guessed size.
+constexpr std::size_t most_bytes_for_a_guess = 32 << 20;
+
+std::size_t bytes_in(const Arrays& arrays) {
+  return std::accumulate(
+      arrays.begin(), arrays.end(), std::size_t{0},
+      [](std::size_t sum, const Array& array) { return sum + array.bytes.size(); });
+}
+
+/// Never destroyed, since an op may keep a tensor in a static variable.
+GuardedMemory& lasting_memory() {
+  static auto* const memory = new GuardedMemory;
+  return *memory;
+}
+
+/// Another way to run the op, which should give much the same.
+struct Variant {
+  std::string name;
+  const Registry* registry;
+  Device device;
+};
+
+class OpChecker {
+ public:
+  OpChecker(const SearchPath& search, std::string op, Report& report)
+      : search_(search),
+        op_(std::move(op)),
+        report_(report),
+        registry_(make_registry(1)),
+        threaded_(make_registry(thread_count)),
+        schema_(registry_.schema(op_)) {
+    find_variants();
+  }
+
+  void run(std::optional<std::size_t> only_case) {
+    const std::vector<Case> cases = cases_for(schema_);
+    if (only_case >= cases.size())
+      fail(ErrorKind::argument, op_, " has ", cases.size(), " cases, numbered from 0");
+    std::map<std::size_t, std::string> refused_samples;
+    std::string first_refusal;
+    for (std::size_t number = only_case.value_or(0);
+         number < (only_case ? *only_case + 1 : cases.size()); ++number) {
+      const Case& current = cases[number];
+      report_.begin(number, current.text(schema_));
+      const std::string refusal = try_case(current, number);
+      if (is_broken_) return;
+      if (first_refusal.empty() && !refusal.empty())
+        first_refusal = current.text(schema_) + ": " + refusal;
+      // A sample need not suit every dtype.
+      if (current.declared && (refusal.empty() || !refused_samples.contains(*current.declared)))
+        refused_samples[*current.declared] = refusal;
+    }
+    report_.begin({}, "");
+    if (only_case) return;
+    for (const auto& [number, refusal] : refused_samples) {
+      if (!refusal.empty())
+        report_.find("samples", fmt::format("it refuses its own sample {}: {}", number, refusal));
+    }
+    if (!has_had_elements_ && report_.outcome().findings.empty()) {
+      report_.find("samples", "it took none of the calls that were guessed, such as " +
+                                  first_refusal + "; give it schema.samples");
+    }
+  }
+
+ private:
+  Registry make_registry(int threads, InstructionSet set = best_instruction_set()) {
+    Registry registry = quiet_registry(
+        search_, {.threads = threads, .cache_bytes = 0, .memory = &memory_, .cpu = set});
+    registry.schema(op_);  // so that what it allocates to start is not laid to a case
+    return registry;
+  }
+
+  void find_variants() {
+    for (const InstructionSet set : {InstructionSet::baseline, InstructionSet::avx2}) {
+      if (set >= best_instruction_set()) continue;
+      variants_.push_back(
+          {std::string(to_string(set)), &narrower_.emplace_back(make_registry(1, set)), cpu});
+    }
+    const auto kernels = registry_.kernels(op_);
+    for (const DeviceStatus& status : registry_.devices()) {
+      const std::string kind = status.name.substr(0, status.name.find(':'));
+      const auto serves = [&](const KernelDescription& kernel) {
+        return kernel.device == kind || kernel.device == "any";
+      };
+      if (kind == "cpu" || std::none_of(kernels.begin(), kernels.end(), serves)) continue;
+      if (!status.available)
+        report_.omit(fmt::format("nothing ran on {}: {}", kind, status.details));
+      if (status.name == kind + ":0")
+        variants_.push_back({kind, &registry_, registry_.device(kind)});
+    }
+  }
+
+  /// Returns the op's reason, if it refuses the inputs as it may.
+  std::string try_case(const Case& current, std::size_t number) {
+    const Trial trial{op_, schema_, registry_.get(op_).derivative != "none",
+                      current.sample.attributes};
+    const Arrays inputs = current.draw_inputs(schema_, number);
+    memory_.limit_buffers_to(current.declared ? PTRDIFF_MAX : most_bytes_for_a_guess);
+    bool was_taken = false;
+    try {
+      memory_.fill_with(usual_filler);
+      const Results results = trial.run(registry_, inputs);
+      was_taken = true;
+      report_.count_case();
+      has_had_elements_ = has_had_elements_ || inputs.empty() || bytes_in(inputs) > 0;
+      is_broken_ = !is_sound(trial, inputs, results);
+      if (!is_broken_ && schema_.pure) compare_ways(trial, current, inputs, results);
+    } catch (const BackwardError& error) {
+      report_.find("gradient", std::string("its backward pass failed: ") + error.what());
+    } catch (const Error& error) {
+      const std::string message = error.what();
+      if (error.kind() == ErrorKind::plugin) {
+        const bool is_inference = message.find("was inferred to be") != std::string::npos;
+        report_.find(is_inference ? "inference" : "error", message);
+      } else if (was_taken) {
+        report_.find("error", "it took these inputs once, and later failed: " + message);
+      } else {
+        return message;
+      }
+    }
+    return "";
+  }
+
+  /// Reports `problem` if there is one, and returns whether there was none.
+  bool expect_none(const char* check, const std::string& problem, const std::string& circumstance) {
+    if (!problem.empty()) report_.find(check, circumstance + problem);
+    return problem.empty();
+  }
+
+  /// After one of these faults, the other checks would only repeat it.
+  bool is_sound(const Trial& trial, const Arrays& inputs, const Results& results) {
+    if (!expect_none("overrun", memory_.damage(), "it wrote ") ||
+        !expect_none("inputs", results.change, "it changed a tensor that it was given: "))
+      return false;
+    // After the first run, which may fill a cache.
+    const std::size_t buffers = memory_.live_buffers();
+    const Arrays again = trial.run(registry_, inputs).arrays;
+    if (memory_.live_buffers() > buffers)
+      report_.find("leak", "each call keeps a tensor; release every handle that it takes");
+    if (!schema_.pure) return true;
+    if (!expect_none("repeat", first_difference(again, results.arrays, Match::exact),
+                     "unless it is declared impure it must repeat itself, but on a second run "))
+      return false;
+    memory_.fill_with(other_filler);
+    return expect_none(
+        "unwritten",
+        first_difference(trial.run(registry_, inputs).arrays, results.arrays, Match::exact),
+        "it leaves an element unwritten, or reads outside a tensor: with other bytes in fresh "
+        "memory, ");
+  }
+
+  void compare_ways(const Trial& trial, const Case& current, const Arrays& inputs,
+                    const Results& results) {
+    const Arrays& want = results.arrays;
+    expect_none("repeat",
+                first_difference(trial.forward(registry_, inputs),
+                                 {want.begin(), want.begin() + schema_.outputs}, Match::close),
+                "with no tape, ");
+    expect_none("strides",
+                first_difference(trial.run(registry_, inputs, {.is_scattered = true}).arrays, want,
+                                 Match::close),
+                "with strided inputs, ");
+    for (const auto& [name, registry, device] : variants_) {
+      try {
+        expect_none(
+            "variants",
+            first_difference(trial.run(*registry, inputs, {device}).arrays, want, Match::close),
+            "on " + name + ", ");
+      } catch (const Error& error) {
+        const bool lacks_kernel =
+            std::string_view(error.what()).find("has no kernel") != std::string_view::npos;
+        lacks_kernel ? report_.omit(error.what())
+                     : report_.find("variants", "on " + name + ", it failed: " + error.what());
+      }
+    }
+    if (schema_.form == Form::elementwise) compare_elements_alone(trial, inputs, want[0]);
+    if (!schema_.surrogate_gradient && bytes_in(inputs) <= most_bytes_for_differences &&
+        !report_.outcome().has("gradient")) {
+      expect_none("gradient", first_wrong_gradient(registry_, trial, inputs, results), "");
+    }
+    if (current.dtype == DType::float32 || !schema_.dtypes.contains(DType::float32))
+      compare_threads(trial, current, inputs, want);
+    expect_none("overrun", memory_.damage(), "it wrote ");
+  }
+
+  /// A loop's last few elements often take a path of their own.
+  void compare_elements_alone(const Trial& trial, const Arrays& inputs, const Array& output) {
+    const auto element = [](const Array& array, std::size_t position) {
+      const std::ptrdiff_t size = size_of(array.dtype);
+      const auto first =
+          array.bytes.begin() + static_cast<std::ptrdiff_t>(position * size % array.bytes.size());
+      return Array{array.name, array.dtype, {}, {first, first + size}};
+    };
+    const std::size_t count = element_count(output.shape);
+    for (const std::size_t position : {std::size_t{0}, count / 2, count - 1}) {
+      if (position >= count) continue;
+      Arrays alone;
+      for (const Array& input : inputs) alone.push_back(element(input, position));
+      expect_none("sizes",
+                  first_difference(trial.forward(registry_, alone), {element(output, position)},
+                                   Match::close),
+                  "from the operands of " + output.element_name(position) + " alone, ");
+    }
+  }
+
+  void compare_threads(const Trial& trial, const Case& current, const Arrays& inputs,
+                       const Arrays& want) {
+    expect_none("threads",
+                first_difference(trial.run(threaded_, inputs).arrays, want, Match::exact),
+                "in a registry of four threads, ");
+    std::vector<std::pair<Arrays, Arrays>> jobs;
+    for (unsigned seed = 0; seed < thread_count; ++seed) {
+      try {
+        Arrays own = current.draw_inputs(schema_, ~seed);
+        jobs.emplace_back(own, trial.run(registry_, own).arrays);
+      } catch (const Error&) {
+        jobs.emplace_back(inputs, want);
+      }
+    }
+    std::latch start(thread_count);
+    std::vector<std::future<std::string>> differences;
+    differences.reserve(jobs.size());
+    for (const auto& job : jobs) {
+      differences.push_back(std::async(std::launch::async, [&] {
+        start.arrive_and_wait();
+        std::string difference;
+        for (int round = 0; round < 3 && difference.empty(); ++round)
+          difference =
+              first_difference(trial.run(registry_, job.first).arrays, job.second, Match::exact);
+        return difference;
+      }));
+    }
+    for (auto& difference : differences)
+      expect_none("threads", difference.get(), "while other threads call it, ");
+  }
+
+  const SearchPath& search_;
+  std::string op_;
+  Report& report_;
+  GuardedMemory& memory_ = lasting_memory();
+  Registry registry_;
+  Registry threaded_;
+  std::list<Registry> narrower_;
+  OpSchema schema_;
+  std::vector<Variant> variants_;
+  bool is_broken_ = false;
+  bool has_had_elements_ = false;
+};
+
+}  // namespace
+
+void check_op(const SearchPath& search, const std::string& op, std::optional<std::size_t> only_case,
+              Report& report) {
+  report.begin({}, "loading it");
+  OpChecker(search, op, report).run(only_case);
+}
+
+}  // namespace tl::host::checks

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <fstream>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace tl::host::checks {
+
+struct Finding {
+  std::string check;
+  std::string message;
+  std::optional<std::size_t> case_number;
+};
+
+/// What became of one op, or of one plugin's files.
+struct Outcome {
+  std::vector<Finding> findings;
+  std::set<std::string> omissions;  ///< what could not be checked here, and why
+  std::size_t cases = 0;
+  bool is_complete = false;
+
+  /// The case that was last begun.
+  std::optional<std::size_t> case_number;
+  std::string case_text;
+
+  /// In that case. Only a check's first finding is kept.
+  void add(const std::string& check, const std::string& message);
+  bool has(const std::string& check) const;
+};
+
+/// An Outcome, each step of which goes to a file at once, so that it outlasts a crash.
+class Report {
+ public:
+  explicit Report(const std::optional<std::string>& file);
+  static Outcome read(const std::filesystem::path& file);
+
+  void begin(std::optional<std::size_t> case_number, const std::string& case_text);
+  void count_case();
+  void find(const std::string& check, const std::string& message);
+  void omit(const std::string& what);
+  void complete();
+
+  Outcome outcome() const;
+
+ private:
+  template <class Event>
+  void record(const Event& event);
+
+  mutable std::mutex mutex_;  // the time limit's thread reports too
+  Outcome outcome_;
+  std::ofstream file_;
+};
+
+}  // namespace tl::host::checks
