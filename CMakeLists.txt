@@ -30,6 +30,7 @@ set(warnings -Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # At -O3, g++ raises these falsely inside std::string and Boost's small_vector. ASan covers them.
   list(APPEND warnings -Wno-stringop-overflow -Wno-stringop-overread -Wno-restrict)
+  list(APPEND warnings -Wno-psabi)  # on Arm, notes of a change in g++ 10
 endif()
 if(NOT PROJECT_IS_TOP_LEVEL)
   set(TL_HEADERS_ARE SYSTEM)  # so that another project's warning flags do not apply to them

@@ -13,7 +13,10 @@ endforeach()
 install(DIRECTORY sdk/include/ core/include/ DESTINATION include)
 install(DIRECTORY docs examples DESTINATION share/doc/tl)
 install(FILES LICENSE README.md DESTINATION share/doc/tl)
-install(FILES manifests/manifest.schema.json DESTINATION share/doc/tl/manifests)
+# What the manual links to.
+install(DIRECTORY manifests DESTINATION share/doc/tl)
+install(FILES scripts/packages.sh DESTINATION share/doc/tl/scripts)
+install(FILES sdk/include/tl/abi.h sdk/include/tl/op_schema.hpp DESTINATION share/doc/tl/sdk/include/tl)
 
 configure_package_config_file(cmake/tl-config.cmake.in tl-config.cmake
   INSTALL_DESTINATION ${package_folder} PATH_VARS TL_INSTALLED_PLUGINS)

@@ -1,6 +1,14 @@
+#include <tl/binary_custom_op.hpp>
 #include <tl/custom_op.hpp>
 #include <tl/formula.hpp>
 #include <tl/ops.hpp>
+
+struct SwiGlu {
+  static constexpr tl::OpInfo info{"swiglu", "gate sigmoid(gate) value"};
+  static constexpr auto inputs = tl::inputs("gate", "value");
+
+  auto operator()(auto gate, auto value) const { return gate * sigmoid(gate) * value; }
+};
 
 struct FakeQuantize {
   static constexpr tl::OpInfo info{"fake_quantize", "x rounded to a multiple of step",
@@ -10,6 +18,9 @@ struct FakeQuantize {
   static constexpr auto attributes =
       tl::attributes<&FakeQuantize::step, &FakeQuantize::limit>("step", "limit");
 
+  void validate() const {
+    if (!(step > 0)) tl::fail(tl::ErrorKind::argument, "step must be positive; got ", step);
+  }
   auto operator()(auto x) const { return round(clamp(x, -limit, limit) / step) * step; }
   auto gradient(auto g, auto x) const { return select(abs(x) <= limit, g, 0); }
 };
@@ -60,4 +71,13 @@ struct Ramp : tl::CustomOp {
   }
 };
 
-TL_PLUGIN("layers", "1.0.0", FakeQuantize, Variance, Flip, Ramp)
+struct Gap : tl::BinaryCustomOp {
+  Gap()
+      : BinaryCustomOp(
+            "gap", [](double a, double b) { return (a - b) * (a - b); },
+            [](double a, double b, double g) {
+              return std::pair{2 * g * (a - b), 2 * g * (b - a)};
+            }) {}
+};
+
+TL_PLUGIN("layers", "1.0.0", SwiGlu, FakeQuantize, Variance, Flip, Ramp, Gap)

@@ -10,6 +10,7 @@ class Normalize : public tl::CustomOp {
     schema.summary = "x / sqrt(x . x + epsilon)";
     schema.attributes = {{"epsilon", 1e-12}};
     schema.backward_reads_outputs = true;
+    schema.samples = {{.shapes = {{5}}}};
   }
 
   void validate_inputs(const tl::Tensors& inputs, const tl::OpContext& /*context*/) const override {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cmath>
 #include <future>
 #include <random>
 #include <thread>
@@ -24,13 +25,21 @@ struct Subject {
   Outcome outcome{};
 };
 
+/// Its own, and those to which it adds a kernel.
+std::set<std::string> ops_of(const InstalledPlugin& plugin) {
+  std::set<std::string> names;
+  for (const OpDescription& op : plugin.description.ops) names.insert(op.full_name());
+  for (const AddedKernel& kernel : plugin.description.kernels) names.insert(kernel.op);
+  return names;
+}
+
 class Checker {
  public:
   Checker(const SearchPath& search, const CheckOptions& options)
       : given_(search), search_(search), options_(options) {
     search_.folders.insert(search_.folders.begin(), options.folder);
     Registry own({.log_level = LogLevel::off});
-    own.load_plugins(options.folder);
+    own.load_plugins(path_from_utf8(options.folder));
     plugins_ = own.plugins();
     problems_ = own.problems();
     if (plugins_.empty() && problems_.empty()) {
@@ -41,11 +50,11 @@ class Checker {
 
   std::vector<Subject> run() const {
     if (options_.subject) {
-      const bool is_here = options_.in_process || options_.report;
-      if (!is_here && find_plugin(*options_.subject) == nullptr)
-        checks::quiet_registry(search_).get(*options_.subject);
-      return {{*options_.subject,
-               is_here ? run_here(*options_.subject) : run_in_child(*options_.subject)}};
+      const std::string name = subject_named(*options_.subject);
+      if (options_.in_process || options_.report) return {{name, run_here(name)}};
+      std::vector<Subject> one{{name}};
+      run_in_children(one);
+      return one;
     }
     std::vector<Subject> subjects;
     subjects.reserve(plugins_.size());
@@ -60,9 +69,12 @@ class Checker {
   }
 
   std::string reproduction(const std::string& subject, const checks::Finding& finding) const {
-    std::vector<std::string> words = arguments_for(subject, finding.case_number);
+    // The time limit is for all the cases together, and is kept by the parent.
+    const bool is_hang = finding.check == "hang";
+    std::vector<std::string> words =
+        arguments_for(subject, is_hang ? std::nullopt : finding.case_number);
     words.insert(words.begin(), this_program().string());
-    if (!subject.empty()) words.emplace_back("--in-process");
+    if (!subject.empty() && !is_hang) words.emplace_back("--in-process");
     return shell_command(words);
   }
 
@@ -77,8 +89,7 @@ class Checker {
     std::set<std::string> names;
     for (std::size_t i = 0; i < plugins_.size(); ++i) {
       if (!files[i].outcome.is_complete || files[i].outcome.has("manifest")) continue;
-      for (const OpDescription& op : plugins_[i].description.ops) names.insert(op.full_name());
-      for (const AddedKernel& kernel : plugins_[i].description.kernels) names.insert(kernel.op);
+      names.merge(ops_of(plugins_[i]));
     }
     std::vector<Subject> ops;
     ops.reserve(names.size());
@@ -90,9 +101,9 @@ class Checker {
                                          std::optional<std::size_t> case_number) const {
     std::vector<std::string> words;
     for (const std::string& folder : given_.folders)
-      words.insert(words.end(), {"--plugins", fs::absolute(folder).string()});
+      words.insert(words.end(), {"--plugins", fs::absolute(path_from_utf8(folder)).string()});
     if (given_.without_standard) words.emplace_back("--no-standard-plugins");
-    words.insert(words.end(), {"check", fs::absolute(options_.folder).string()});
+    words.insert(words.end(), {"check", fs::absolute(path_from_utf8(options_.folder)).string()});
     if (!subject.empty()) words.insert(words.end(), {"--only", subject});
     if (case_number) words.insert(words.end(), {"--case", std::to_string(*case_number)});
     if (options_.seconds != CheckOptions().seconds)
@@ -100,23 +111,29 @@ class Checker {
     return words;
   }
 
+  /// The plugin's name, or the op's full one.
+  std::string subject_named(const std::string& name) const {
+    if (find_plugin(name) != nullptr) {
+      if (options_.only_case)
+        fail(ErrorKind::argument, "--case is for an op, and '", name, "' is a plugin");
+      return name;
+    }
+    std::string op = checks::quiet_registry(search_).get(name).full_name();
+    const auto has_it = [&](const InstalledPlugin& plugin) { return ops_of(plugin).contains(op); };
+    if (std::none_of(plugins_.begin(), plugins_.end(), has_it))
+      fail(ErrorKind::not_found, op, " is not an op of the plugins in ", options_.folder);
+    return op;
+  }
+
   Outcome run_here(const std::string& subject) const {
-    checks::Report report(options_.report);
-    if (options_.report)
+    const fs::path file = path_from_utf8(options_.report.value_or(""));
+    checks::Report report(file);
+    if (options_.report) {
+      end_with_parent();
+      std::error_code is_open;  // the parent has it open, so even Ctrl-C leaves nothing behind
+      fs::remove(file, is_open);
       dup2(STDERR_FILENO, STDOUT_FILENO);  // what a plugin prints is not the parent's JSON
-    std::promise<void> ended;
-    const std::jthread time_limit([&, end = ended.get_future()] {
-      if (end.wait_for(std::chrono::duration<double>(options_.seconds)) ==
-          std::future_status::ready)
-        return;
-      report.find("hang",
-                  fmt::format("it had not ended after {} s; if it is only slow, raise --seconds",
-                              options_.seconds));
-      if (!options_.report)
-        fmt::print(stderr, "{}: hang: {}\n", subject, report.outcome().findings.back().message);
-      std::_Exit(1);
-    });
-    const auto on_exit = std::move(ended);  // breaking the promise ends the wait too
+    }
     if (const InstalledPlugin* plugin = find_plugin(subject)) {
       checks::check_files(search_, *plugin, report);
     } else {
@@ -126,33 +143,43 @@ class Checker {
     return report.outcome();
   }
 
-  Outcome run_in_child(const std::string& subject) const {
-    std::random_device random;
-    const fs::path folder =
-        fs::temp_directory_path() / fmt::format("tl-check-{:08x}{:08x}", random(), random());
-    fs::create_directory(folder);
+  Outcome run_in_child(const std::string& subject, const fs::path& path) const {
+    std::fstream file(path, std::ios::in | std::ios::out | std::ios::trunc);
+    if (!file)
+      throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
     std::vector<std::string> arguments = arguments_for(subject, options_.only_case);
-    arguments.insert(arguments.end(), {"--report", (folder / "report").string()});
-    const std::string ending = run_again(arguments);
-    Outcome outcome = checks::Report::read(folder / "report");
-    fs::remove_all(folder);
-    if (!outcome.has("hang") &&
-        (!outcome.is_complete || (!ending.empty() && outcome.findings.empty()))) {
-      outcome.add("crash", "the process " + (ending.empty() ? "exited early" : ending));
+    arguments.insert(arguments.end(), {"--report", path.string()});
+    const auto [is_overdue, failure] =
+        run_again(arguments, std::chrono::milliseconds(std::lround(options_.seconds * 1000)));
+    Outcome outcome = checks::Report::read(file);
+    if (outcome.is_complete) outcome.case_text = "at exit";
+    if (is_overdue) {
+      outcome.add("hang",
+                  fmt::format("it had not ended after {} s; if it is only slow, raise --seconds",
+                              options_.seconds));
+    } else if (!outcome.is_complete || (!failure.empty() && outcome.findings.empty())) {
+      outcome.add("crash", "the process " + (failure.empty() ? "exited early" : failure));
     }
     return outcome;
   }
 
   void run_in_children(std::vector<Subject>& subjects) const {
+    std::random_device random;
+    const std::string stem = fmt::format("tl-check-{:08x}{:08x}-", random(), random());
+    const auto report_of = [&](std::size_t i) {
+      return fs::temp_directory_path() / (stem + std::to_string(i));
+    };
     std::atomic<std::size_t> next = 0;
     std::vector<std::future<void>> workers(std::max(1U, std::thread::hardware_concurrency()));
     for (auto& worker : workers) {
       worker = std::async(std::launch::async, [&] {
         for (std::size_t i = next++; i < subjects.size(); i = next++)
-          subjects[i].outcome = run_in_child(subjects[i].name);
+          subjects[i].outcome = run_in_child(subjects[i].name, report_of(i));
       });
     }
     for (auto& worker : workers) worker.get();
+    // Only now, as on Windows each child inherits the files of the others.
+    for (std::size_t i = 0; i < subjects.size(); ++i) fs::remove(report_of(i));
   }
 
   const SearchPath& given_;

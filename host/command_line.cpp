@@ -70,7 +70,8 @@ CLI::App* add_check_command(CLI::App& app, CheckOptions& check) {
                                           "One plugin's files, or one op by its full name");
   command->add_option("--case", check.only_case, "One of that op's cases, by its number")
       ->needs(only);
-  command->add_flag("--in-process", check.in_process, "Start no child process, for a debugger")
+  command
+      ->add_flag("--in-process", check.in_process, "No child process or time limit, for a debugger")
       ->needs(only);
   command->add_option("--seconds", check.seconds, "The time limit for each op")
       ->check(CLI::Range(0.1, 1e6))
@@ -150,7 +151,7 @@ std::vector<std::string> shielded(const std::vector<std::string>& given) {
 
 void dispatch(const CLI::App& app, const Flags& flags) {
   if (app.got_subcommand("manifest")) return write_manifest(flags.manifest);
-  if (app.got_subcommand("new")) return new_project(flags.subject, flags.kind);
+  if (app.got_subcommand("new")) return new_project(path_from_utf8(flags.subject), flags.kind);
   Registry registry(
       {.threads = flags.threads, .log_level = flags.verbose ? LogLevel::debug : LogLevel::warning});
   flags.search.load_into(registry);

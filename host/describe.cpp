@@ -10,7 +10,7 @@ namespace {
 
 void describe_file(const Registry& registry, const std::string& path, bool json) {
   Json arrays = Json::array();
-  const FileContents contents = load_supported(registry, path);
+  const FileContents contents = load_supported(registry, path_from_utf8(path));
   for (const auto& [name, tensor] : contents.arrays) {
     arrays.push_back(
         {{"name", name}, {"dtype", to_string(tensor.dtype())}, {"shape", Shape(tensor.shape())}});

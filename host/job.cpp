@@ -26,7 +26,7 @@ Arguments sort_arguments(const std::vector<std::string>& values) {
     const std::string name = value.substr(0, equals);
     std::error_code not_a_path;
     if (equals != std::string::npos && !name.empty() && name.find('/') == std::string::npos &&
-        !std::filesystem::exists(value, not_a_path)) {
+        !std::filesystem::exists(path_from_utf8(value), not_a_path)) {
       if (!arguments.named.emplace(name, value.substr(equals + 1)).second) {
         fail(ErrorKind::argument, "'", name, "' is given twice");
       }
@@ -79,7 +79,7 @@ Job::Job(const Registry& registry, const RunOptions& options)
     fail(ErrorKind::argument, "this version runs expressions, and cannot read ONNX models");
   }
   program_ = parse_program(options.program);
-  if (options.output) check_can_save(*options.output, 1 + options.gradients.size());
+  if (options.output) check_can_save(path_from_utf8(*options.output), 1 + options.gradients.size());
   bind_values();
   check_names(program_, registry, inputs_);
   check_gradients();
@@ -99,7 +99,7 @@ void Job::bind_values() {
     return !arguments.named.contains(name) && is_used(name);
   };
   for (const std::string& file : arguments.files) {
-    const FileContents contents = load_supported(registry_, file);
+    const FileContents contents = load_supported(registry_, path_from_utf8(file));
     for (const auto& [name, reason] : contents.unsupported) {
       if (is_needed(name))
         fail(ErrorKind::dtype, "cannot read ", file, ": array '", name, "': ", reason);
@@ -112,7 +112,7 @@ void Job::bind_values() {
     }
   }
   for (const auto& [name, value] : arguments.named) {
-    if (is_tensor_file(value)) inputs_[name] = load(registry_, value);
+    if (is_tensor_file(value)) inputs_[name] = load(registry_, path_from_utf8(value));
   }
   const DType of_files = float_dtype_of(inputs_, program_);
   for (const auto& [name, value] : arguments.named) {
@@ -136,7 +136,7 @@ void Job::check_gradients() const {
 Tensor Job::cotangent_for(const Tensor& output) {
   if (!options_.cotangent || cotangent_.defined()) return cotangent_;
   const std::string& text = *options_.cotangent;
-  if (is_tensor_file(text)) return cotangent_ = load(registry_, text).to(device_);
+  if (is_tensor_file(text)) return cotangent_ = load(registry_, path_from_utf8(text)).to(device_);
   cotangent_ = inline_value(registry_, "--cotangent", text, output.dtype()).to(device_);
   if (cotangent_.ndim() == 0) cotangent_ = cotangent_.view(output.shape(), Shape(output.ndim(), 0));
   return cotangent_;

@@ -23,8 +23,10 @@ void require_usable(const std::string& name) {
          "' cannot name a plugin; use up to 100 letters, digits and ",
          "underscores, and start with no digit");
   }
-  constexpr std::array taken_by_cmake{"all",     "clean",   "help",       "install",
-                                      "package", "plugins", "preinstall", "test"};
+  constexpr std::array taken_by_cmake{"all",        "clean",         "cmake_check_build_system",
+                                      "depend",     "edit_cache",    "help",
+                                      "install",    "package",       "plugins",
+                                      "preinstall", "rebuild_cache", "test"};
   Registry standard({.log_level = LogLevel::off});
   SearchPath().load_into(standard);
   const auto plugins = standard.plugins();

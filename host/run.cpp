@@ -14,7 +14,7 @@ void run(const Registry& registry, const RunOptions& options) {
   job.synchronize();
 
   if (options.output) {
-    save(*options.output, results);
+    save(path_from_utf8(*options.output), results);
   } else {
     for (const auto& [name, tensor] : results) {
       const std::string text = to_string(tensor.readable());

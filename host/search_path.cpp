@@ -7,7 +7,7 @@
 namespace tl::host {
 
 void SearchPath::load_into(Registry& registry) const {
-  for (const std::string& folder : folders) registry.load_plugins(folder);
+  for (const std::string& folder : folders) registry.load_plugins(path_from_utf8(folder));
 
   // As on PATH, a missing folder is passed over. Unlike there, an empty entry is not ".".
   const auto load_if_present = [&](const std::filesystem::path& folder) {
@@ -18,7 +18,7 @@ void SearchPath::load_into(Registry& registry) const {
   };
   std::istringstream path(environment_variable("TL_PLUGIN_PATH"));
   for (std::string folder; std::getline(path, folder, path_list_separator);)
-    load_if_present(folder);
+    load_if_present(path_from_utf8(folder));
 
   // Where they are installed, or else where they are built.
   const std::filesystem::path prefix = this_program().parent_path().parent_path();

@@ -1,11 +1,14 @@
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/dll/runtime_symbol_info.hpp>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <future>
 #include <system_error>
 
 #include "system.hpp"
@@ -19,7 +22,7 @@ std::string environment_variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-std::string run_again(const std::vector<std::string>& arguments) {
+Ending run_again(const std::vector<std::string>& arguments, std::chrono::milliseconds limit) {
   std::string program = this_program();
   std::vector<char*> list{program.data()};
   for (const std::string& argument : arguments) list.push_back(const_cast<char*>(argument.c_str()));
@@ -28,13 +31,24 @@ std::string run_again(const std::vector<std::string>& arguments) {
   if (const int error = posix_spawn(&child, list[0], nullptr, nullptr, list.data(), environ)) {
     throw std::system_error(error, std::generic_category(), "cannot start " + program);
   }
-  int status = 0;
-  if (waitpid(child, &status, 0) < 0)
-    throw std::system_error(errno, std::generic_category(), "cannot wait");
-  if (WIFSIGNALED(status)) return std::string("was killed: ") + strsignal(WTERMSIG(status));
-  return WEXITSTATUS(status) == 0 ? ""
-                                  : "exited with status " + std::to_string(WEXITSTATUS(status));
+  auto ended = std::async(std::launch::async, [&] {
+    int status = 0;
+    if (waitpid(child, &status, 0) < 0)
+      throw std::system_error(errno, std::generic_category(), "cannot wait");
+    return status;
+  });
+  if (ended.wait_for(limit) == std::future_status::timeout) {
+    kill(child, SIGKILL);
+    return {.is_overdue = true};
+  }
+  const int status = ended.get();
+  if (WIFSIGNALED(status))
+    return {.failure = std::string("was killed: ") + strsignal(WTERMSIG(status))};
+  return {.failure =
+              status == 0 ? "" : "exited with status " + std::to_string(WEXITSTATUS(status))};
 }
+
+void end_with_parent() { prctl(PR_SET_PDEATHSIG, SIGKILL); }
 
 std::string shell_command(const std::vector<std::string>& words) {
   constexpr const char* plain =

@@ -1,16 +1,18 @@
 #include <fmt/format.h>
 #include <process.h>
+#include <windows.h>
 
 #include <boost/dll/runtime_symbol_info.hpp>
 #include <cstdlib>
 #include <system_error>
 
 #include "system.hpp"
+#include "tl/path.hpp"
 
 namespace tl::host {
 namespace {
 
-std::wstring widened(const std::string& text) { return std::filesystem::path(text).wstring(); }
+std::wstring widened(const std::string& text) { return path_from_utf8(text).wstring(); }
 
 /// As the C runtime reads it back: backslashes count double only before a quote.
 std::string in_quotes(const std::string& word) {
@@ -34,13 +36,25 @@ std::string environment_variable(const char* name) {
   return value != nullptr ? std::filesystem::path(value).string() : "";
 }
 
-std::string run_again(const std::vector<std::string>& arguments) {
+Ending run_again(const std::vector<std::string>& arguments, std::chrono::milliseconds limit) {
   const std::wstring rest = widened(shell_command(arguments));
-  const std::intptr_t status =
-      _wspawnl(_P_WAIT, this_program().c_str(), L"tl-host", rest.c_str(), nullptr);
-  if (status == -1) throw std::system_error(errno, std::generic_category(), "cannot start tl-host");
-  return status == 0 ? "" : fmt::format("exited with status {:#x}", static_cast<unsigned>(status));
+  const std::intptr_t started =
+      _wspawnl(_P_NOWAIT, this_program().c_str(), L"tl-host", rest.c_str(), nullptr);
+  if (started == -1)
+    throw std::system_error(errno, std::generic_category(), "cannot start tl-host");
+  const auto child = reinterpret_cast<HANDLE>(started);
+  const bool is_overdue =
+      WaitForSingleObject(child, static_cast<DWORD>(limit.count())) == WAIT_TIMEOUT;
+  if (is_overdue) TerminateProcess(child, 1);
+  WaitForSingleObject(child, INFINITE);
+  DWORD status = 0;
+  GetExitCodeProcess(child, &status);
+  CloseHandle(child);
+  return {is_overdue, status == 0 ? "" : fmt::format("exited with status {:#x}", status)};
 }
+
+/// Closing the console, or Ctrl-C there, already ends both.
+void end_with_parent() {}
 
 std::string shell_command(const std::vector<std::string>& words) {
   std::string command;

@@ -55,7 +55,8 @@ add_executable(tl-tests
   plugins/unary_test.cpp
   sdk/convert_test.cpp
   sdk/custom_op_test.cpp
-  sdk/formula_test.cpp)
+  sdk/formula_test.cpp
+  sdk/transform_test.cpp)
 target_compile_definitions(tl-tests PRIVATE TL_NPZ=$<BOOL:${TL_NPZ}>)
 target_compile_options(tl-tests PRIVATE $<$<PLATFORM_ID:Windows>:-Wa,-mbig-obj>)
 target_link_libraries(tl-tests PRIVATE spdlog::spdlog tl::files tl_accuracy_meter tl_blas tl_test_support)
@@ -67,9 +68,12 @@ add_dependencies(tl-thread-tests version1 version2)
 target_link_libraries(tl-thread-tests PRIVATE tl_test_support)
 add_test(NAME threads COMMAND tl-thread-tests)
 
+if(CMAKE_CROSSCOMPILING)  # qemu itself aborts if a forked child starts a thread
+  set(unit_options "--test-case-exclude=*forked child")
+endif()
 # A level that the processor lacks shows as skipped.
 foreach(set baseline ${TL_INSTRUCTION_SETS})
-  add_test(NAME unit.${set} COMMAND tl-tests)
+  add_test(NAME unit.${set} COMMAND tl-tests ${unit_options})
   set_tests_properties(unit.${set} PROPERTIES ENVIRONMENT TL_CPU=${set} SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
 
@@ -78,8 +82,12 @@ if(CMAKE_CROSSCOMPILING)
   if(WIN32)
     add_test(NAME check.standard COMMAND tl-host check "${TL_STANDARD_PLUGINS}")
     add_test(NAME check.examples COMMAND tl-host check "${PROJECT_BINARY_DIR}/examples/plugins")
-    add_test(NAME check.crash COMMAND tl-host check "${CMAKE_CURRENT_BINARY_DIR}/faults/crash")
-    set_tests_properties(check.standard PROPERTIES TIMEOUT 600)
+    set(odd_folder "${CMAKE_CURRENT_BINARY_DIR}/földer ж")
+    add_custom_command(TARGET tl-tests POST_BUILD COMMAND "${CMAKE_COMMAND}" -E copy_directory faults/crash "${odd_folder}" VERBATIM)
+    add_dependencies(tl-tests crash)
+    add_test(NAME check.crash COMMAND tl-host check "${odd_folder}")
+    add_test(NAME check.hang COMMAND tl-host check "${CMAKE_CURRENT_BINARY_DIR}/faults/hang" --seconds 5)
+    set_tests_properties(check.hang PROPERTIES PASS_REGULAR_EXPRESSION "hang.general: hang: .*findings: 1")
     set_tests_properties(check.crash PROPERTIES PASS_REGULAR_EXPRESSION "crash.general: crash: .*findings: 1")
   endif()
   return()

@@ -144,7 +144,7 @@ std::string read_file(const std::filesystem::path& path) {
 
 TemporaryFolder::TemporaryFolder()
     : path_(std::filesystem::temp_directory_path() /
-            fmt::format("tl tëst {:x}", std::random_device()())) {
+            tl::path_from_utf8(fmt::format("tl tëst ж {:x}", std::random_device()()))) {
   std::filesystem::create_directory(path_);
 }
 

@@ -57,7 +57,8 @@ class Catalog {
     explicit Plugin(InstalledPlugin found);
 
     InstalledPlugin installed;
-    std::size_t rank = 0;  // on the search path
+    std::filesystem::path folder;  // as it was named, since a link in it may be switched
+    std::size_t rank = 0;          // on the search path
     std::deque<Entry> entries;
     std::optional<Error> failure;
     LibraryContents contents;
@@ -74,8 +75,8 @@ class Catalog {
   template <class Mapped>
   using ByName = std::unordered_map<std::string, Mapped, Hash, std::equal_to<>>;
 
-  void scan_manifest(const std::filesystem::path& path);
-  void install(InstalledPlugin plugin);
+  void scan_manifest(const std::filesystem::path& path, const std::filesystem::path& folder);
+  void install(InstalledPlugin plugin, const std::filesystem::path& folder);
   void load(Plugin& plugin);
   Plugin& replaceable(std::string_view name) const;
   // These three are under the names' lock.

@@ -37,18 +37,22 @@ void Catalog::scan(const fs::path& folder) {
     // Absolute, as libraries load later, when the current folder may have changed.
     for (const auto& file : fs::directory_iterator(fs::canonical(folder))) {
       const bool hidden = file.path().filename().string().starts_with('.');
-      if (file.path().extension() == ".json" && !hidden) manifests.insert(file.path());
+      std::error_code reported_later;
+      const bool is_other_thing =
+          file.is_directory(reported_later) || file.is_other(reported_later);
+      if (file.path().extension() == ".json" && !hidden && !is_other_thing)
+        manifests.insert(file.path());
     }
   } catch (const fs::filesystem_error& error) {
     fail(ErrorKind::file, "cannot read the plugin folder ", folder.string(), ": ",
          error.code().message());
   }
-  for (const fs::path& manifest : manifests) scan_manifest(manifest);
+  for (const fs::path& manifest : manifests) scan_manifest(manifest, fs::absolute(folder));
 }
 
-void Catalog::scan_manifest(const fs::path& path) try {
+void Catalog::scan_manifest(const fs::path& path, const fs::path& folder) try {
   if (auto description = read_if_manifest(path)) {
-    install({std::move(*description), path});
+    install({std::move(*description), path}, folder);
   } else {
     runtime_.logger.write(LogLevel::info, "skipped " + path.string() + ": it is not a manifest");
   }
@@ -60,7 +64,7 @@ void Catalog::scan_manifest(const fs::path& path) try {
   runtime_.logger.write(LogLevel::warning, error.what());
 }
 
-void Catalog::install(InstalledPlugin plugin) {
+void Catalog::install(InstalledPlugin plugin, const fs::path& folder) {
   const std::unique_lock lock(names_mutex_);
   if (const auto earlier = plugins_.find(plugin.description.name); earlier != plugins_.end()) {
     const InstalledPlugin& first = earlier->second->installed;
@@ -73,6 +77,7 @@ void Catalog::install(InstalledPlugin plugin) {
   }
   require_own_devices(plugin);
   Plugin& kept = *versions_.emplace_back(std::make_unique<Plugin>(std::move(plugin)));
+  kept.folder = folder;
   kept.rank = versions_.size();
   publish(kept);
 }
@@ -138,13 +143,14 @@ void Catalog::unload(std::string_view name) {
 void Catalog::reload(std::string_view name) {
   const std::lock_guard loading(load_mutex_);
   Plugin& old = replaceable(name);
-  const fs::path& manifest = old.installed.manifest;
+  const fs::path manifest = fs::weakly_canonical(old.folder) / old.installed.manifest.filename();
   auto next = std::make_unique<Plugin>(InstalledPlugin{read_manifest(manifest), manifest});
   if (next->installed.description.name != name) {
     fail(ErrorKind::plugin, manifest.string(), " now describes '", next->installed.description.name,
          "'; unload '", name, "', and load the folder again");
   }
   load(*next);
+  next->folder = old.folder;
   next->rank = old.rank;
   const std::unique_lock lock(names_mutex_);
   require_own_devices(next->installed, &old);

@@ -38,7 +38,8 @@ SmallShape broadcast_shape(const Invocation& call) {
   return shape;
 }
 
-void run_elementwise(Runtime& runtime, Invocation& call, const Call& raw) {
+void run_elementwise(Runtime& runtime, Invocation& call, Call& raw) {
+  if (call.op->def.infer != nullptr) call_plugin(call.op->def.infer, &raw);
   const SmallShape shape = broadcast_shape(call);
   const auto computed = static_cast<DType>(call.kernel->loop_output);
   const bool widened = !DTypes(call.kernel->dtypes).contains(call.dtype);

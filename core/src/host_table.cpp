@@ -104,14 +104,24 @@ tl_status parallel_for_plugin(const tl_host* host, std::int64_t count, std::int6
 }
 
 /// An op that has been unloaded goes on calling the ops of its own version.
-const Op& find_for_caller(const Runtime& runtime, std::string_view name) {
-  if (const auto* retired =
-          this_thread.running != nullptr ? this_thread.running->retired_with.load() : nullptr) {
-    for (const auto& op : *retired) {
-      if (op->description.name == name || op->description.full_name() == name) return *op;
-    }
+const Op* retired_sibling(std::string_view name) {
+  const auto* retired =
+      this_thread.running != nullptr ? this_thread.running->retired_with.load() : nullptr;
+  if (retired == nullptr) return nullptr;
+  for (const auto& op : *retired) {
+    if (op->description.name == name || op->description.full_name() == name) return op.get();
   }
-  return runtime.catalog().find(name);
+  return nullptr;
+}
+
+/// The caller may be retired during the search, so that is asked afterwards.
+const Op& find_for_caller(const Runtime& runtime, std::string_view name) try {
+  const Op& current = runtime.catalog().find(name);
+  const Op* sibling = retired_sibling(name);
+  return sibling != nullptr ? *sibling : current;
+} catch (const Error&) {
+  if (const Op* sibling = retired_sibling(name)) return *sibling;
+  throw;
 }
 
 tl_status call_for_plugin(const tl_host* host, const char* name, const tl_value* inputs,
@@ -143,6 +153,7 @@ tl_status declare_output(tl_call* call, std::int32_t index, tl_dtype dtype, std:
                          const std::int64_t* shape) {
   return guard(call->host, [&] {
     Accelerator* accelerator = forward_pass(call, "declare_output").accelerator;
+    if (call->outputs == nullptr) fail(ErrorKind::plugin, "an elementwise op declares no outputs");
     if (index < 0 || index >= call->output_count) fail(ErrorKind::plugin, "has no output ", index);
     Tensor output = allocate(Runtime::of(call->host), accelerator, checked_dims(shape, ndim),
                              static_cast<DType>(dtype));

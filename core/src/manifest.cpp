@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "abi_reading.hpp"
+#include "tl/path.hpp"
 
 namespace tl {
 namespace {
@@ -145,7 +146,7 @@ PluginDescription plugin_from_json(const Parsed& json) {
       .requirements = optional_field<Names>(json, "requires"),
       .dependencies = optional_field<Names>(json, "calls"),
       .system_libraries = optional_field<Names>(json, "system_libraries")};
-  check_library_path(plugin.library);
+  check_library_path(path_from_utf8(plugin.library));
   if (!json.contains("ops")) fail(ErrorKind::plugin, "\"ops\" is missing");
   std::set<std::string> names;
   for (const Parsed& item : list_field(json, "ops")) {
@@ -164,14 +165,20 @@ PluginDescription plugin_from_json(const Parsed& json) {
   return plugin;
 }
 
+/// Null for a file of data, however large or malformed.
 Parsed parse_file(const std::filesystem::path& path) try {
   std::error_code error;
   const std::uintmax_t size = std::filesystem::file_size(path, error);
   if (error) fail(ErrorKind::plugin, error.message());
-  if (size > largest_manifest) fail(ErrorKind::plugin, "it is larger than the limit of 16 MiB");
   std::ifstream file(path, std::ios::binary);
-  if (!file) fail(ErrorKind::plugin, std::generic_category().message(errno));
-  return Parsed::parse(file, nullptr, true, /*ignore_comments=*/true);
+  std::string text(std::min(size, largest_manifest), '\0');
+  if (!file.read(text.data(), std::ssize(text)))
+    fail(ErrorKind::plugin, std::generic_category().message(errno));
+  if (text.empty()) fail(ErrorKind::plugin, "it is empty");
+  if (text.find('\0') != std::string::npos) fail(ErrorKind::plugin, "it is not UTF-8 text");
+  if (text.find(format_key) == std::string::npos) return nullptr;
+  if (size > largest_manifest) fail(ErrorKind::plugin, "it is larger than the limit of 16 MiB");
+  return Parsed::parse(text, nullptr, true, /*ignore_comments=*/true);
 } catch (const Parsed::exception& error) {
   const std::string_view reason = error.what();
   fail(ErrorKind::plugin, reason.substr(reason.find("] ") + 2));
@@ -184,7 +191,9 @@ std::optional<PluginDescription> core::read_if_manifest(const std::filesystem::p
   if (!json.contains(format_key)) return std::nullopt;
   return plugin_from_json(json);
 } catch (const Error& error) {
-  fail(ErrorKind::plugin, "cannot use the manifest ", path.string(), ": ", error.what());
+  const bool has_cure = std::string_view(error.what()).ends_with("; upgrade tl");
+  fail(ErrorKind::plugin, "cannot use the manifest ", path.string(), ": ", error.what(),
+       has_cure ? "" : "; rebuild or reinstall the plugin");
 }
 
 PluginDescription read_manifest(const std::filesystem::path& manifest) {

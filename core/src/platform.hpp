@@ -6,6 +6,7 @@
 #include <boost/dll/shared_library.hpp>
 #include <cstdint>
 #include <filesystem>
+#include <random>
 #include <string>
 #include <system_error>
 
@@ -18,9 +19,15 @@ FileVersion version_of(const std::filesystem::path& file);
 /// Refuses a file that would crash the loader, or that it would misreport.
 void require_loadable(const std::filesystem::path& library);
 
-/// Its dependencies are looked for in `home`, which is its own folder unless it is a copy.
-boost::dll::shared_library map_library(const std::filesystem::path& library,
-                                       const std::filesystem::path& home);
+/// What the file holds now, although `earlier` versions of it are mapped: the system's loader would
+/// answer a path that it knows with the old code. Dependencies are looked for in its folder.
+boost::dll::shared_library map_library(const std::filesystem::path& library, std::size_t earlier,
+                                       bool from_copy);
+
+inline std::string random_name() {
+  std::random_device random;
+  return "tl-" + std::to_string(std::uint64_t{random()} << 32 | random());
+}
 
 /// The loader's words, and the cure.
 std::string explain_load_failure(const std::system_error& error);

@@ -1,5 +1,6 @@
 #include <elf.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
@@ -109,14 +110,24 @@ FileVersion version_of(const fs::path& file) {
 
 void require_loadable(const fs::path& library) { const ElfFile checked(library); }
 
-boost::dll::shared_library map_library(const fs::path& library, const fs::path& home) {
-  if (library.parent_path() != home) {  // so that $ORIGIN still leads to them
-    for (const fs::path& neighbour : fs::directory_iterator(home)) {
-      if (neighbour.filename() != library.filename())
-        fs::create_symlink(neighbour, library.parent_path() / neighbour.filename());
-    }
+boost::dll::shared_library map_library(const fs::path& library, std::size_t earlier,
+                                       bool from_copy) {
+  const auto map = [](const fs::path& path) {
+    return boost::dll::shared_library(path, boost::dll::load_mode::rtld_now);
+  };
+  std::string folder = library.parent_path().string() + "/";
+  if (!from_copy) {
+    // The loader compares names as text, and so takes another spelling for another file.
+    for (; earlier != 0; earlier /= 2) folder += earlier % 2 == 0 ? "./" : ".//";
+    return map(folder + library.filename().string());
   }
-  return boost::dll::shared_library(library, boost::dll::load_mode::rtld_now);
+  // Beside the original, so that $ORIGIN means the same.
+  const struct Copy {
+    fs::path path;
+    ~Copy() { unlink(path.c_str()); }
+  } copy{folder + "." + random_name() + "-" + library.filename().string()};
+  fs::copy_file(library, copy.path);
+  return map(copy.path);
 }
 
 std::string explain_load_failure(const std::system_error& error) {

@@ -23,15 +23,22 @@ FileVersion version_of(const fs::path& file) {
 /// Windows checks a library itself, before it maps any of it.
 void require_loadable(const fs::path& /*library*/) {}
 
-boost::dll::shared_library map_library(const fs::path& library, const fs::path& home) {
+boost::dll::shared_library map_library(const fs::path& original, std::size_t earlier,
+                                       bool from_copy) {
+  fs::path library = original;
+  if (from_copy || earlier > 0) {  // a DLL in use cannot be deleted, so this one stays
+    library = fs::temp_directory_path() / (random_name() + ".dll");
+    fs::copy_file(original, library);
+  }
   // As an error, and not as a dialog that waits for a click.
   DWORD old_mode = 0;
   SetThreadErrorMode(SEM_FAILCRITICALERRORS, &old_mode);
-  const DLL_DIRECTORY_COOKIE added = AddDllDirectory(fs::path(home).make_preferred().c_str());
+  const DLL_DIRECTORY_COOKIE added =
+      AddDllDirectory(original.parent_path().make_preferred().c_str());
   std::error_code error;
   // The plugin's folder, the program's and the system's, but neither PATH nor the current folder.
   boost::dll::shared_library mapped(
-      fs::path(library).make_preferred(), error,
+      library.make_preferred(), error,
       static_cast<boost::dll::load_mode::type>(LOAD_LIBRARY_SEARCH_DEFAULT_DIRS));
   if (added != nullptr) RemoveDllDirectory(added);
   SetThreadErrorMode(old_mode, nullptr);

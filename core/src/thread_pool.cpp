@@ -7,6 +7,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <cfenv>
+#include <condition_variable>
 #include <exception>
 #include <thread>
 #include <tuple>
@@ -51,7 +52,9 @@ class Job {
     const bool was_inside = std::exchange(inside_job, true);
     for (int index = next_++; index < chunks_; index = next_++) {
       run(index);
-      if (--unfinished_ == 0) unfinished_.notify_one();
+      if (--unfinished_ != 0) continue;
+      const std::lock_guard lock(mutex_);
+      finished_.notify_one();
     }
     inside_job = was_inside;
   }
@@ -59,8 +62,10 @@ class Job {
   void wait() {
     // The last chunk usually ends sooner than a sleeping thread could be woken.
     const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
-    for (int left = unfinished_; left != 0; left = unfinished_) {
-      if (std::chrono::steady_clock::now() > patience) unfinished_.wait(left);
+    while (unfinished_ != 0) {
+      if (std::chrono::steady_clock::now() < patience) continue;
+      std::unique_lock lock(mutex_);
+      finished_.wait(lock, [&] { return unfinished_ == 0; });
     }
     if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
   }
@@ -81,6 +86,8 @@ class Job {
   std::fenv_t environment_{};
   std::atomic<int> next_ = 0;
   std::atomic<int> unfinished_;
+  std::mutex mutex_;
+  std::condition_variable finished_;  // with MinGW, an atomic's own wait can miss its wake-up
   std::atomic<bool> failed_ = false;
   std::exception_ptr error_;
 };

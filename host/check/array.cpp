@@ -98,6 +98,18 @@ std::string Array::element_text(std::size_t position) const {
          (dtypes::complexes.contains(dtype) ? fmt::format("{:+.{}g}j", z.imag(), digits) : "");
 }
 
+Array Array::element_at(Dims whole, std::size_t position) const {
+  auto first = bytes.begin();
+  std::int64_t stride = size_of(dtype);
+  for (std::size_t back = 1; back <= shape.size(); ++back) {
+    const std::int64_t extent = shape[shape.size() - back];
+    first += static_cast<std::int64_t>(position) % extent * stride;
+    stride *= extent;
+    position /= whole[whole.size() - back];
+  }
+  return {name, dtype, {}, {first, first + size_of(dtype)}};
+}
+
 Tensor Array::in(const Registry& registry) const {
   MutableTensor tensor = registry.uninitialized(shape, dtype);
   std::copy(bytes.begin(), bytes.end(), static_cast<std::byte*>(tensor.mutable_bytes()));

@@ -26,6 +26,9 @@ struct Array {
   std::string element_name(std::size_t position) const;
   std::string element_text(std::size_t position) const;
 
+  /// As a scalar, the element at `position` once this is broadcast to `whole`.
+  Array element_at(Dims whole, std::size_t position) const;
+
   Tensor in(const Registry& registry) const;
   /// With its axes stored in reverse, one of them backwards, and gaps between its elements.
   Tensor scattered_in(const Registry& registry) const;

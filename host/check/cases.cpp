@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <random>
 #include <set>
 
@@ -15,6 +16,16 @@ namespace {
 /// The standard's distributions differ between libraries, and its engines do not.
 double draw(std::mt19937& random, Range range) {
   return range.low + (range.high - range.low) * (static_cast<double>(random()) / 0x1p32);
+}
+
+void put_extremes(std::vector<Number>& numbers, bool is_whole, unsigned seed) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  // The integer is far outside a table, and yet quick to count up to.
+  const auto extremes =
+      is_whole ? std::vector<double>{1e7, -1e7, -1, 0}
+               : std::vector<double>{std::nan(""), infinity, -infinity, 1e30, -1e30, 0};
+  for (std::size_t i = 0; i < std::min(numbers.size(), extremes.size()); ++i)
+    numbers[i] = extremes[(i + seed) % extremes.size()];
 }
 
 DType dtype_for(const InputSchema& input, DType shared) {
@@ -32,15 +43,29 @@ std::string name_of(const OpSchema& schema, std::size_t index) {
                         : input.name;
 }
 
-/// Every input in one shape; and all but the first as a vector along its last axis.
-void add_guesses(std::vector<Sample>& samples, const OpSchema& schema, const Shape& shape,
-                 const Attributes& attributes = {}) {
-  const std::size_t count =
-      schema.inputs.size() + (!schema.inputs.empty() && schema.inputs.back().variadic ? 1 : 0);
-  samples.push_back({std::vector(count, shape), attributes});
+bool is_variadic(const OpSchema& schema) {
+  return !schema.inputs.empty() && schema.inputs.back().variadic;
+}
+
+/// The sample without each optional input in turn, and with fewer and more variadic ones.
+void add_other_counts(std::vector<Sample>& samples, const OpSchema& schema, const Sample& sample) {
+  if (is_variadic(schema) && !sample.shapes.empty())
+    samples.emplace_back(sample).shapes.push_back(sample.shapes.back());
+  for (std::size_t count = sample.shapes.size(); count-- > 1;) {
+    if (count < schema.inputs.size() && !schema.inputs[count].optional) break;
+    samples.emplace_back(sample).shapes.resize(count);
+  }
+}
+
+/// Every input in one shape; and all but the first as a vector along one of its last two axes.
+void add_guesses(std::vector<Sample>& samples, const OpSchema& schema, const Shape& shape) {
+  const std::size_t count = schema.inputs.size() + (is_variadic(schema) ? 1 : 0);
+  samples.push_back({std::vector(count, shape)});
   if (count < 2 || shape.size() < 2) return;
-  samples.push_back({std::vector(count, Shape{shape.back()}), attributes});
-  samples.back().shapes[0] = shape;
+  for (const std::int64_t extent : std::set{shape.back(), shape[shape.size() - 2]}) {
+    samples.push_back({std::vector(count, Shape{extent})});
+    samples.back().shapes[0] = shape;
+  }
 }
 
 /// The sample with each of its extents in turn changed wherever it occurs.
@@ -53,6 +78,19 @@ void add_resized(std::vector<Sample>& samples, const Sample& sample, std::int64_
   }
 }
 
+/// Shapes that it should likely refuse: one input short along one axis, and every extent odd.
+void add_misfits(std::vector<Sample>& samples, const Sample& sample) {
+  Sample odd = sample;
+  for (std::size_t input = 0; input < sample.shapes.size(); ++input) {
+    for (std::size_t axis = 0; axis < sample.shapes[input].size(); ++axis) {
+      odd.shapes[input][axis] |= 1;
+      if (sample.shapes.size() > 1 && sample.shapes[input][axis] > 0)
+        --samples.emplace_back(sample).shapes[input][axis];
+    }
+  }
+  samples.push_back(odd);
+}
+
 /// A forgotten factor does not show while it is 1.
 void add_other_attributes(std::vector<Sample>& samples, const OpSchema& schema,
                           const Sample& sample) {
@@ -63,18 +101,29 @@ void add_other_attributes(std::vector<Sample>& samples, const OpSchema& schema,
     if (usual.type() == ValueType::real) {
       samples.emplace_back(sample).attributes.push_back(
           {attribute.name, usual.as<double>() == 0 ? 0.25 : usual.as<double>() * 1.5});
+    } else if (usual.type() == ValueType::integer && usual.as<std::int64_t>() < INT64_MAX) {
+      samples.emplace_back(sample).attributes.push_back(
+          {attribute.name, usual.as<std::int64_t>() + 1});
     } else if (usual.type() == ValueType::boolean) {
       samples.emplace_back(sample).attributes.push_back({attribute.name, !usual.as<bool>()});
     }
   }
 }
 
-std::vector<Sample> small_guesses(const OpSchema& schema) {
+std::vector<Sample> plain_samples(const OpSchema& schema) {
   std::vector<Sample> plain = schema.samples;
   for (const Shape& shape : {Shape{3, 4}, {6}, {4, 4}, {2, 3, 4}, {2, 2, 3, 4}})
     add_guesses(plain, schema, shape);
+  return plain;
+}
+
+std::vector<Sample> small_guesses(const OpSchema& schema) {
+  const std::vector<Sample> plain = plain_samples(schema);
   std::vector<Sample> samples(plain.begin() + std::ssize(schema.samples), plain.end());
-  for (const Sample& sample : plain) add_other_attributes(samples, schema, sample);
+  for (const Sample& sample : plain) {
+    add_other_attributes(samples, schema, sample);
+    add_other_counts(samples, schema, sample);
+  }
   for (const Shape& shape : {Shape{}, {1}, {0}, {3, 0}, {0, 4}, {37}, {7, 19}})
     add_guesses(samples, schema, shape);
   for (const Sample& sample : schema.samples) {
@@ -108,6 +157,7 @@ std::string Case::text(const OpSchema& schema) const {
     parts.push_back(name_of(schema, parts.size()) + " " + to_string(Dims(shape)));
   for (const auto& [name, value] : sample.attributes)
     parts.push_back(name + "=" + to_string(value));
+  if (is_extreme) parts.emplace_back("with NaN, infinite and huge elements");
   return fmt::format("{} {}", dtype, fmt::join(parts, ", "));
 }
 
@@ -127,6 +177,7 @@ Arrays Case::draw_inputs(const OpSchema& schema, unsigned seed) const {
     for (Number& z : numbers)
       z = is_whole ? Number(std::floor(draw(random, range)))
                    : Number{draw(random, range), draw(random, range)};
+    if (is_extreme) put_extremes(numbers, is_whole, seed);
     inputs.push_back(Array::of(name_of(schema, inputs.size()), own, shape, numbers));
   }
   return inputs;
@@ -151,6 +202,12 @@ std::vector<Case> cases_for(const OpSchema& schema) {
     for (const Range range : {Range{0.2, 0.9}, {-8, 8}})
       cases.push_back({usual.sample, usual.dtype, range});
   }
+  std::vector<Sample> misfits;
+  for (const Sample& sample : plain_samples(schema)) {
+    add_misfits(misfits, sample);
+    cases.push_back({.sample = sample, .dtype = order.at(0), .is_extreme = true});
+  }
+  for (const Sample& sample : misfits) cases.push_back({sample, order[0]});
   for (const Sample& sample : large_guesses(schema)) {
     cases.push_back(
         {sample, schema.dtypes.contains(DType::float32) ? DType::float32 : order.at(0), {0.2, 2}});
@@ -164,8 +221,8 @@ Array draw_upstream(const Array& output) {
     const double size = draw(random, {0.5, 1.5});
     return random() % 2 == 0 ? size : -size;
   };
-  std::vector<Number> numbers(element_count(output.shape));
-  for (Number& z : numbers) z = {weight(), weight()};
+  std::vector<Number> numbers = output.numbers();
+  for (Number& z : numbers) z = std::isfinite(std::abs(z)) ? Number{weight(), weight()} : 0;
   return Array::of("the upstream gradient", output.dtype, output.shape, numbers);
 }
 

@@ -13,6 +13,7 @@ struct Case {
   DType dtype;
   Range floats{-2, 2};                    ///< for the inputs that declare no range
   std::optional<std::size_t> declared{};  ///< the number of the op's sample
+  bool is_extreme = false;                ///< any result or error will do, short of a crash
 
   /// "float32 x (3, 4), alpha=1.5"
   std::string text(const OpSchema& schema) const;
@@ -25,7 +26,8 @@ std::vector<Case> cases_for(const OpSchema& schema);
 /// The last stands for all the variadic ones.
 const InputSchema& input_of(const OpSchema& schema, std::size_t index);
 
-/// Seeded, and never near zero, where it would hide a wrong derivative.
+/// Seeded, and never near zero, where it would hide a wrong derivative; but zero where the output
+/// is not finite.
 Array draw_upstream(const Array& output);
 
 }  // namespace tl::host::checks

@@ -64,6 +64,7 @@ class Prober {
 
       double largest = 0;  // even an output that did not change may have been about to
       for (std::size_t i = 0; i < y.size(); ++i) {
+        if (weights_[i] == 0.0) continue;
         largest = std::max(largest, std::abs(y_[i]));
         if (y[i] == y_[i]) continue;
         (side < 0 ? slope.left : slope.right) +=
@@ -79,7 +80,7 @@ class Prober {
 
   /// The true slope, if it is surely not the one claimed.
   std::optional<double> refute(double claimed, std::size_t position, Number direction,
-                               Precision precision) const {
+                               Precision precision, bool& confirms) const {
     const auto measure = [&](double factor) {
       return slope(position, direction, precision.step * factor, precision.epsilon);
     };
@@ -88,6 +89,7 @@ class Prober {
              precision.tolerance * std::abs(measured.central()) + measured.noise;
     };
     const auto usual = measure(1);
+    confirms = confirms || (usual && agrees(*usual));
     if (!usual || agrees(*usual)) return std::nullopt;
     const auto shorter = measure(0.3);
     const auto longer = measure(3);
@@ -118,14 +120,16 @@ bool is_finite(const Array& array) {
 
 }  // namespace
 
-std::string first_wrong_gradient(const Registry& registry, const Trial& trial, const Arrays& inputs,
-                                 const Results& results) {
+GradientVerdict judge_gradients(const Registry& registry, const Trial& trial, const Arrays& inputs,
+                                const Results& results) {
+  GradientVerdict verdict;
   for (std::size_t next = trial.schema.outputs; const GradientOf of : results.gradients) {
     const Array& gradient = results.arrays[next++];
     const Array& input = inputs[of.input];
     const Array& output = results.arrays[of.output];
     const auto precision = precision_of(input.dtype, output.dtype);
-    if (!precision || !is_finite(output)) continue;  // outside its domain an op has no derivative
+    if (!precision) continue;
+    const bool is_in_domain = is_finite(output);
 
     const Prober prober(registry, trial, inputs, output, of);
     const std::vector<Number> claimed = gradient.numbers();
@@ -134,17 +138,20 @@ std::string first_wrong_gradient(const Registry& registry, const Trial& trial, c
       const std::size_t position = count == 1 ? 0 : i * (claimed.size() - 1) / (count - 1);
       const bool is_imaginary = dtypes::complexes.contains(input.dtype) && i % 2 == 1;
       const double part = is_imaginary ? claimed[position].imag() : claimed[position].real();
-      if (const auto truth =
-              prober.refute(part, position, is_imaginary ? Number(0, 1) : Number(1), *precision)) {
-        return fmt::format(
+      if (!is_in_domain && !std::isfinite(part)) continue;
+      if (const auto truth = prober.refute(part, position, is_imaginary ? Number(0, 1) : Number(1),
+                                           *precision, verdict.confirms)) {
+        verdict.fault = fmt::format(
             "at {} = {}, {} gradient of a weighted sum of {} is {:.6g}, but finite differences "
             "give {:.6g}",
             input.element_name(position), input.element_text(position),
             is_imaginary ? "the imaginary part of the" : "the", output.name, part, *truth);
+        if (*truth == 0) verdict.fault += "; if that is by design, declare it a surrogate";
+        return verdict;
       }
     }
   }
-  return "";
+  return verdict;
 }
 
 }  // namespace tl::host::checks

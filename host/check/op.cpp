@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <future>
-#include <latch>
 #include <list>
+#include <thread>
 
 #include "cases.hpp"
+#include "coverage.hpp"
 #include "differences.hpp"
 #include "guarded_memory.hpp"
 #include "subjects.hpp"
@@ -56,32 +57,26 @@ class OpChecker {
 
   void run(std::optional<std::size_t> only_case) {
     const std::vector<Case> cases = cases_for(schema_);
-    if (only_case >= cases.size())
-      fail(ErrorKind::argument, op_, " has ", cases.size(), " cases, numbered from 0");
-    std::map<std::size_t, std::string> refused_samples;
-    std::string first_refusal;
-    for (std::size_t number = only_case.value_or(0);
-         number < (only_case ? *only_case + 1 : cases.size()); ++number) {
+    const std::size_t first = only_case.value_or(0);
+    if (first >= cases.size())
+      return report_.find("samples",
+                          fmt::format("it has only {} cases, numbered from 0", cases.size()));
+    for (std::size_t number = first; number < (only_case ? first + 1 : cases.size()); ++number) {
       const Case& current = cases[number];
       report_.begin(number, current.text(schema_));
+      if (current.is_extreme) {
+        try_extreme_case(current, number);
+        if (is_broken_) return;
+        continue;
+      }
       const std::string refusal = try_case(current, number);
       if (is_broken_) return;
-      if (first_refusal.empty() && !refusal.empty())
-        first_refusal = current.text(schema_) + ": " + refusal;
-      // A sample need not suit every dtype.
-      if (current.declared && (refusal.empty() || !refused_samples.contains(*current.declared)))
-        refused_samples[*current.declared] = refusal;
+      if (only_case && !refusal.empty()) report_.omit("it refuses that case: " + refusal);
+      coverage_.note(current, schema_, refusal);
     }
     report_.begin({}, "");
-    if (only_case) return;
-    for (const auto& [number, refusal] : refused_samples) {
-      if (!refusal.empty())
-        report_.find("samples", fmt::format("it refuses its own sample {}: {}", number, refusal));
-    }
-    if (!has_had_elements_ && report_.outcome().findings.empty()) {
-      report_.find("samples", "it took none of the calls that were guessed, such as " +
-                                  first_refusal + "; give it schema.samples");
-    }
+    if (!only_case && report_.outcome().findings.empty())
+      coverage_.report_gaps(op_, schema_, report_);
   }
 
  private:
@@ -93,8 +88,13 @@ class OpChecker {
   }
 
   void find_variants() {
+    const auto plugins = registry_.plugins();
+    const bool has_several_builds = std::any_of(plugins.begin(), plugins.end(), [&](auto& plugin) {
+      return plugin.description.name == registry_.get(op_).plugin &&
+             plugin.description.instruction_sets.size() > 1;
+    });
     for (const InstructionSet set : {InstructionSet::baseline, InstructionSet::avx2}) {
-      if (set >= best_instruction_set()) continue;
+      if (set >= best_instruction_set() || !has_several_builds) continue;
       variants_.push_back(
           {std::string(to_string(set)), &narrower_.emplace_back(make_registry(1, set)), cpu});
     }
@@ -112,19 +112,30 @@ class OpChecker {
     }
   }
 
+  Trial trial_of(const Case& current) {
+    memory_.limit_buffers_to(current.declared ? PTRDIFF_MAX : most_bytes_for_a_guess);
+    return {op_, schema_, registry_.get(op_).derivative != "none", current.sample.attributes};
+  }
+
+  void try_extreme_case(const Case& current, std::size_t number) {
+    try {
+      trial_of(current).run(registry_, current.draw_inputs(schema_, number));
+      report_.count_case();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it may refuse them
+    }
+    is_broken_ = !expect_none("overrun", memory_.damage(), "it wrote ");
+  }
+
   /// Returns the op's reason, if it refuses the inputs as it may.
   std::string try_case(const Case& current, std::size_t number) {
-    const Trial trial{op_, schema_, registry_.get(op_).derivative != "none",
-                      current.sample.attributes};
+    const Trial trial = trial_of(current);
     const Arrays inputs = current.draw_inputs(schema_, number);
-    memory_.limit_buffers_to(current.declared ? PTRDIFF_MAX : most_bytes_for_a_guess);
     bool was_taken = false;
     try {
       memory_.fill_with(usual_filler);
       const Results results = trial.run(registry_, inputs);
       was_taken = true;
       report_.count_case();
-      has_had_elements_ = has_had_elements_ || inputs.empty() || bytes_in(inputs) > 0;
       is_broken_ = !is_sound(trial, inputs, results);
       if (!is_broken_ && schema_.pure) compare_ways(trial, current, inputs, results);
     } catch (const BackwardError& error) {
@@ -196,31 +207,36 @@ class OpChecker {
       }
     }
     if (schema_.form == Form::elementwise) compare_elements_alone(trial, inputs, want[0]);
-    if (!schema_.surrogate_gradient && bytes_in(inputs) <= most_bytes_for_differences &&
-        !report_.outcome().has("gradient")) {
-      expect_none("gradient", first_wrong_gradient(registry_, trial, inputs, results), "");
-    }
+    compare_gradients(trial, current, inputs, results);
     if (current.dtype == DType::float32 || !schema_.dtypes.contains(DType::float32))
       compare_threads(trial, current, inputs, want);
     expect_none("overrun", memory_.damage(), "it wrote ");
   }
 
+  void compare_gradients(const Trial& trial, const Case& current, const Arrays& inputs,
+                         const Results& results) {
+    if (schema_.surrogate_gradient || results.gradients.empty() ||
+        report_.outcome().has("gradient"))
+      return;
+    coverage_.has_gradient = true;
+    if (coverage_.confirms_gradient && !current.declared &&
+        bytes_in(inputs) > most_bytes_for_differences)
+      return;
+    const GradientVerdict verdict = judge_gradients(registry_, trial, inputs, results);
+    coverage_.confirms_gradient = coverage_.confirms_gradient || verdict.confirms;
+    expect_none("gradient", verdict.fault, "");
+  }
+
   /// A loop's last few elements often take a path of their own.
   void compare_elements_alone(const Trial& trial, const Arrays& inputs, const Array& output) {
-    const auto element = [](const Array& array, std::size_t position) {
-      const std::ptrdiff_t size = size_of(array.dtype);
-      const auto first =
-          array.bytes.begin() + static_cast<std::ptrdiff_t>(position * size % array.bytes.size());
-      return Array{array.name, array.dtype, {}, {first, first + size}};
-    };
     const std::size_t count = element_count(output.shape);
     for (const std::size_t position : {std::size_t{0}, count / 2, count - 1}) {
       if (position >= count) continue;
       Arrays alone;
-      for (const Array& input : inputs) alone.push_back(element(input, position));
+      for (const Array& input : inputs) alone.push_back(input.element_at(output.shape, position));
       expect_none("sizes",
-                  first_difference(trial.forward(registry_, alone), {element(output, position)},
-                                   Match::close),
+                  first_difference(trial.forward(registry_, alone),
+                                   {output.element_at(output.shape, position)}, Match::close),
                   "from the operands of " + output.element_name(position) + " alone, ");
     }
   }
@@ -239,12 +255,12 @@ class OpChecker {
         jobs.emplace_back(inputs, want);
       }
     }
-    std::latch start(thread_count);
+    std::atomic<int> ready = 0;
     std::vector<std::future<std::string>> differences;
     differences.reserve(jobs.size());
     for (const auto& job : jobs) {
       differences.push_back(std::async(std::launch::async, [&] {
-        start.arrive_and_wait();
+        for (++ready; ready < thread_count;) std::this_thread::yield();
         std::string difference;
         for (int round = 0; round < 3 && difference.empty(); ++round)
           difference =
@@ -266,7 +282,7 @@ class OpChecker {
   OpSchema schema_;
   std::vector<Variant> variants_;
   bool is_broken_ = false;
-  bool has_had_elements_ = false;
+  Coverage coverage_;
 };
 
 }  // namespace
@@ -274,7 +290,13 @@ class OpChecker {
 void check_op(const SearchPath& search, const std::string& op, std::optional<std::size_t> only_case,
               Report& report) {
   report.begin({}, "loading it");
-  OpChecker(search, op, report).run(only_case);
+  std::optional<OpChecker> checker;
+  try {
+    checker.emplace(search, op, report);
+  } catch (const Error& error) {
+    return report.find("manifest", error.what());
+  }
+  checker->run(only_case);
 }
 
 }  // namespace tl::host::checks

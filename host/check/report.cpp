@@ -33,13 +33,8 @@ bool Outcome::has(const std::string& check) const {
                      [&](const Finding& found) { return found.check == check; });
 }
 
-Report::Report(const std::optional<std::string>& file) {
-  if (file) file_.open(std::filesystem::path(*file));
-}
-
-Outcome Report::read(const std::filesystem::path& file) {
+Outcome Report::read(std::istream& lines) {
   Outcome outcome;
-  std::ifstream lines(file);
   for (std::string line; std::getline(lines, line);) {
     const Json event = Json::parse(line, nullptr, false);
     if (event.is_object()) apply_event(outcome, event);  // a crash may cut the last line short
@@ -49,7 +44,6 @@ Outcome Report::read(const std::filesystem::path& file) {
 
 template <class Event>
 void Report::record(const Event& event) {
-  const std::lock_guard lock(mutex_);
   apply_event(outcome_, event);
   file_ << json_text(event) << '\n' << std::flush;
 }
@@ -66,11 +60,6 @@ void Report::complete() { record(Json{{"kind", "complete"}}); }
 
 void Report::find(const std::string& check, const std::string& message) {
   record(Json{{"kind", "find"}, {"check", check}, {"text", message}});
-}
-
-Outcome Report::outcome() const {
-  const std::lock_guard lock(mutex_);
-  return outcome_;
 }
 
 }  // namespace tl::host::checks

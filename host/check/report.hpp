@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <filesystem>
 #include <fstream>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -36,8 +35,9 @@ struct Outcome {
 /// An Outcome, each step of which goes to a file at once, so that it outlasts a crash.
 class Report {
  public:
-  explicit Report(const std::optional<std::string>& file);
-  static Outcome read(const std::filesystem::path& file);
+  /// To no file, if the path is empty.
+  explicit Report(const std::filesystem::path& file) : file_(file) {}
+  static Outcome read(std::istream& lines);
 
   void begin(std::optional<std::size_t> case_number, const std::string& case_text);
   void count_case();
@@ -45,13 +45,12 @@ class Report {
   void omit(const std::string& what);
   void complete();
 
-  Outcome outcome() const;
+  const Outcome& outcome() const { return outcome_; }
 
  private:
   template <class Event>
   void record(const Event& event);
 
-  mutable std::mutex mutex_;  // the time limit's thread reports too
   Outcome outcome_;
   std::ofstream file_;
 };

@@ -12,7 +12,7 @@ namespace linalg {
 class ProductOp : public tl::CustomOp {
  public:
 #if TL_BLAS
-  void initialize(const tl_host* /*host*/, const std::string& /*folder*/) override {
+  void initialize(const tl_host* /*host*/, const std::filesystem::path& /*folder*/) override {
     require_thread_safe_blas();
   }
 #endif

@@ -2,7 +2,7 @@
 #               [FILES ...] [SYSTEM_LIBRARIES ...] [DESTINATION dir])
 #
 # Builds a plugin, once for each instruction set, and its manifest NAME.json. The target NAME makes
-# them all. docs/plugins.md has the options.
+# them all. docs/shipping.md has the options.
 
 set(TL_INSTRUCTION_SETS "avx2;avx512" CACHE STRING "What to build beside the baseline on x86-64")
 
@@ -71,33 +71,45 @@ function(tl_add_plugin name)
     list(APPEND manifest_options --instruction-sets ${built})
   elseif(NOT arg_SCALAR AND CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
     target_compile_definitions(${name}_baseline PRIVATE TL_VECTOR_BYTES=16)  # NEON
+    target_compile_options(${name}_baseline PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wno-psabi>)  # notes on g++ 10
   endif()
 
-  # A shared library goes by the name that the loader asks for.
+  set(manifest "${arg_FOLDER}/${name}.json")
+  set(made "${manifest}")
+  set_property(GLOBAL PROPERTY "tl_source_of_${manifest}" "the plugin ${name}")
   foreach(item IN LISTS arg_FILES)
-    if(NOT TARGET ${item})
+    if(TARGET ${item})
+      # A shared library goes by the name that the loader asks for, and may need another that ships.
+      set(copy "${arg_FOLDER}/$<TARGET_FILE_NAME:${item}>")
+      if(NOT WIN32)
+        set(copy "${arg_FOLDER}/$<TARGET_SONAME_FILE_NAME:${item}>")
+        set_target_properties(${item} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
+      endif()
+      list(APPEND copying COMMAND "${CMAKE_COMMAND}" -E copy_if_different "$<TARGET_FILE:${item}>" "${copy}")
+    else()
       cmake_path(ABSOLUTE_PATH item)
       cmake_path(GET item FILENAME copy)
-      set(source "${item}")
-    else()
-      set(copy "$<TARGET_FILE_NAME:${item}>")
-      if(NOT WIN32)
-        set(copy "$<TARGET_SONAME_FILE_NAME:${item}>")
+      set(copy "${arg_FOLDER}/${copy}")
+      get_property(earlier GLOBAL PROPERTY "tl_source_of_${copy}")
+      if(IS_DIRECTORY "${item}" OR (earlier AND NOT earlier STREQUAL item))
+        message(FATAL_ERROR "tl_add_plugin: ${item} is a folder, or has the name of a manifest or another file in ${arg_FOLDER}")
+      elseif(earlier)
+        continue()  # another plugin ships it there already
       endif()
-      set(source "$<TARGET_FILE:${item}>")
+      set_property(GLOBAL PROPERTY "tl_source_of_${copy}" "${item}")
+      list(APPEND made "${copy}")
+      list(APPEND copying COMMAND "${CMAKE_COMMAND}" -E copy "${item}" "${copy}")
     endif()
-    list(APPEND copying COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${source}" "${arg_FOLDER}/${copy}")
     list(APPEND sources "${item}")
-    list(APPEND shipped "${arg_FOLDER}/${copy}")
+    list(APPEND shipped "${copy}")
   endforeach()
 
-  set(manifest "${arg_FOLDER}/${name}.json")
-  add_custom_command(OUTPUT "${manifest}"
+  add_custom_command(OUTPUT ${made}
     ${copying}
     COMMAND tl::host manifest "$<TARGET_FILE:${name}_baseline>" ${manifest_options} -o "${manifest}"
     DEPENDS tl::host ${libraries} ${sources}
     VERBATIM)
-  add_custom_target(${name} ALL DEPENDS "${manifest}")
+  add_custom_target(${name} ALL DEPENDS ${made})
   if(arg_DESTINATION)
     install(TARGETS ${libraries} LIBRARY DESTINATION "${arg_DESTINATION}")
     install(FILES "${manifest}" ${shipped} DESTINATION "${arg_DESTINATION}")

@@ -70,6 +70,8 @@ TEST_CASE_FIXTURE(Installed, "a manifest as people save it loads the same") {
   edit("powers.json", "{\n", "\xef\xbb\xbf// a comment\r\n{\r\n\"homepage\": {\"a\": [1]},\r\n");
   edit("powers.json", "x^3", "x³");
   write("package.json", R"({"name": "something else"})");
+  write("lines.json", "{}\n{}\n");
+  fs::create_directory(path() / "folder.json");
   write("._powers.json", "\5\26\7");
   CHECK_VALUES(cube(), {8});
   CHECK_VALUES(cube(), {8});
@@ -79,6 +81,14 @@ TEST_CASE_FIXTURE(Installed, "a manifest as people save it loads the same") {
 TEST_CASE_FIXTURE(Installed, "a broken manifest is one warning, and stops no other plugin") {
   victim = "acme.json";
   SUBCASE("syntax") { damage("\"ops\":", "\"ops\"", "line"); }
+  SUBCASE("too large") {
+    damage("{", ("{\"tl_manifest\": 1," + std::string(16 << 20, ' ')).c_str(), "limit of 16 MiB");
+  }
+  SUBCASE("fraction") { damage("\"abi\": 1", "\"abi\": 1.5", "must be a small whole number"); }
+  SUBCASE("UTF-16") {
+    write(victim, std::string("\xff\xfe{\0}\0", 6));
+    cause = "not UTF-8 text; rebuild or reinstall";
+  }
   SUBCASE("type") { damage("\"1.0.0\"", "1", "\"version\": type must be string"); }
   SUBCASE("missing key") { damage("\"library\"", "\"lib\"", "\"library\" is missing"); }
   SUBCASE("newer format") { damage("\"tl_manifest\": 1", "\"tl_manifest\": 2", "upgrade tl"); }

@@ -50,8 +50,8 @@ TEST_CASE_FIXTURE(Upgraded, "after a reload calls get the new version, and tapes
   registry.reload("versioned");
   CHECK_VALUES(scaled(), {2, 10});
   CHECK_VALUES(slopes("scale_by_version", {x})[0], {2, 2});
-  CHECK(registry.list_ops() ==
-        std::vector<std::string>{"versioned.only_in_2", "versioned.scale_by_version"});
+  CHECK(registry.list_ops() == std::vector<std::string>{"versioned.mismatch", "versioned.only_in_2",
+                                                        "versioned.scale_by_version"});
 
   CHECK_VALUES(y, {1, 5});
   CHECK_VALUES(tape.gradient(y, {x})[0], {1, 1});
@@ -67,7 +67,7 @@ TEST_CASE_FIXTURE(Upgraded, "a failed reload keeps the old version, and a later 
   install(2);
   std::string cause;
   SUBCASE("manifest") {
-    write("versioned.json", "{");
+    write("versioned.json", read("versioned.json").substr(0, 100));
     cause = "cannot use the manifest";
   }
   SUBCASE("stale") {
@@ -110,7 +110,25 @@ TEST_CASE("with copy_libraries a library can be overwritten in place") {
   plugin.write_manifest(2);
   plugin.registry.reload("versioned");
   CHECK_VALUES(plugin.scaled(), {2, 10});
+  CHECK(std::distance(fs::directory_iterator(plugin.path()), {}) == 2);
 }
+
+#ifndef _WIN32
+TEST_CASE("a reload follows a link that has been switched to another folder") {
+  const Upgraded first;
+  Upgraded second;
+  second.install(2);
+  const fs::path link = first.path() / "current";
+  fs::create_directory_symlink(first.path(), link);
+  tl::Registry registry;
+  registry.load_plugins(link);
+  fs::remove(link);
+  fs::create_directory_symlink(second.path(), link);
+  CHECK_VALUES(registry.call("scale_by_version", {1}), {1});
+  registry.reload("versioned");
+  CHECK_VALUES(registry.call("scale_by_version", {1}), {2});
+}
+#endif
 
 TEST_CASE_FIXTURE(Upgraded, "threads see one whole version or the other during reloads") {
   CHECK_VALUES(scaled(), {1, 5});
@@ -121,9 +139,11 @@ TEST_CASE_FIXTURE(Upgraded, "threads see one whole version or the other during r
       for (; !stop.stop_requested(); ++calls) {
         const auto [y, tape] = tl::with_tape([&] { return scaled(); });
         mixed += values(tape.gradient(y, {x})[0])[0] != values(y)[0] ? 1 : 0;
+        for (int i = 0; i < 20; ++i)
+          mixed += registry.call("mismatch", {x}).span<float>()[0] != 0 ? 1 : 0;
       }
     });
-    for (int round = 0; round < 8; ++round) {
+    for (int round = 0; round < 20; ++round) {
       for (const int before = calls; calls == before;) std::this_thread::yield();
       install(2 - round % 2);
       registry.reload("versioned");

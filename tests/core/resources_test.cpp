@@ -9,7 +9,6 @@
 
 #include <atomic>
 #include <cfenv>
-#include <latch>
 #include <thread>
 
 #include "support.hpp"
@@ -21,9 +20,9 @@ constexpr std::int64_t mebibyte = 1 << 20;
 
 /// Runs one task on each of two threads, and fails by hanging if there is no second thread.
 void on_two_threads(const tl::Registry& registry, const std::function<void()>& task) {
-  std::latch both(2);
+  std::atomic<int> arrived = 0;
   tl::parallel_for(registry.host(), 2, 1, [&](std::int64_t, std::int64_t) {
-    both.arrive_and_wait();
+    for (++arrived; arrived < 2;) std::this_thread::yield();
     task();
   });
 }

@@ -1,4 +1,4 @@
-#include <latch>
+#include <atomic>
 #include <thread>
 
 #include "support.hpp"
@@ -37,11 +37,11 @@ TEST_CASE("eight threads, each with its own tape, share a registry and its tenso
 
   std::vector<Tensors> results(count);
   {
-    std::latch ready(count);
+    std::atomic<int> ready = 0;
     std::vector<std::jthread> threads(count);
     for (int i = 0; i < count; ++i) {
       threads[i] = std::jthread([&, i] {
-        ready.arrive_and_wait();
+        for (++ready; ready < count;) std::this_thread::yield();
         results[i] = train(registry, shared, i % 2);
       });
     }

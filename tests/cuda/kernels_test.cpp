@@ -1,6 +1,7 @@
 // The hand-written kernels, at the sizes and layouts where they change course.
 
 #include <cmath>
+#include <set>
 
 #include "comparison.hpp"
 
@@ -17,9 +18,10 @@ Tensor misaligned(const Tensor& x) {
 
 TEST_CASE("every standard op has a kernel for each of its dtypes" *
           doctest::skip(device_name() == "cpu")) {
+  const std::set<std::string> examples_of_cpu_code{"cube",      "dropout", "gap",   "lookup",
+                                                   "normalize", "ramp",    "rotary"};
   for (const std::string& name : standard().list_ops()) {
-    if (name == "powers.cube" || name == "vectors.normalize" || name == "layers.ramp")
-      continue;  // the examples of CPU code
+    if (examples_of_cpu_code.contains(standard().get(name).name)) continue;
     const auto kernels = standard().kernels(name);
     tl::DTypes there;
     for (const auto& [device, dtypes] : kernels) there = device == "cpu" ? there : there | dtypes;

@@ -3,6 +3,7 @@ set(faults
   sound surrogate impure kinked sampled
   inference error gradient nan_gradient failed_backward strides scalar empty overrun underrun unwritten
   inputs repeat shared_buffer ranges leak crash quits hang unguessable wrong_sample
+  hang_at_exit large_gradient masked_gradient optional forgotten_dtype nan_index short_input
   tail device exports dependency search_path)
 foreach(fault IN LISTS faults)
   tl_add_plugin(${fault} faults.c SCALAR FOLDER ${fault} DEFINITIONS FAULT=${fault})

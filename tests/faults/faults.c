@@ -32,6 +32,13 @@ enum fault {
   crash,
   quits,
   hang,
+  hang_at_exit,
+  large_gradient,
+  masked_gradient,
+  optional,
+  forgotten_dtype,
+  nan_index,
+  short_input,
   unguessable,
   wrong_sample,
   /* Of the elementwise op. */
@@ -48,13 +55,24 @@ static const enum fault fault = FAULT;
 #define QUOTE(name) #name
 #define NAME_OF(name) QUOTE(name)
 
+static int has_run = 0;
+
 TL_EXPORT int helper(void) { return 2; }
+
+__attribute__((destructor)) static void at_exit(void) {
+  while (fault == hang_at_exit && has_run) usleep(1000);
+}
 
 static tl_status infer(tl_call* call) {
   const tl_view* x = &call->inputs[0]->view;
-  const int is_fussy = fault == unguessable || fault == wrong_sample || fault == sampled;
-  if (is_fussy && (x->ndim != 1 || x->shape[0] != 11))
-    return call->host->fail(call->host, TL_ERROR_SHAPE, "x must have 11 elements");
+  const int is_fussy =
+      fault == unguessable || fault == wrong_sample || fault == sampled || fault == large_gradient;
+  if (call->inputs[0]->dtype != TL_FLOAT32)
+    return call->host->fail(call->host, TL_ERROR_DTYPE, "x is not float32");
+  if (fault == short_input && call->inputs[1]->view.ndim != x->ndim)
+    return call->host->fail(call->host, TL_ERROR_RANK, "the ranks differ");
+  if (is_fussy && (x->ndim != 1 || x->shape[0] != 2011))
+    return call->host->fail(call->host, TL_ERROR_SHAPE, "x must have 2011 elements");
   return call->host->declare_output(call, 0, TL_FLOAT32, x->ndim, x->shape);
 }
 
@@ -76,6 +94,13 @@ static void spoil(tl_call* call, float* x, float* y, int64_t count) {
   if (fault == inputs) x[count - 1] = 0;
   if (fault == repeat || fault == impure) y[0] += ++calls;
   if (fault == leak) call->host->retain(call->inputs[0]);
+  if (fault == masked_gradient) y[0] = -__builtin_inff();
+  if (fault == optional && call->inputs[1] == NULL) raise(SIGSEGV);
+  if (fault == short_input) y[count - 1] += ((const float*)tl_data(call->inputs[1]))[count - 1];
+  for (int64_t i = 0; fault == nan_index && i < count; ++i) {
+    if (__builtin_isnan(x[i])) raise(SIGSEGV);
+  }
+  if (fault == hang_at_exit) has_run = 1;
   if (fault == quits) _exit(0);
   if (fault == crash) raise(SIGSEGV);
   while (fault == hang) usleep(1000);
@@ -114,7 +139,10 @@ static tl_status backward(tl_call* call) {
   float* dx = tl_data(call->input_gradients[0]);
   for (int64_t i = 0; i < tl_numel(call->inputs[0]); ++i) {
     float slope = 2;
-    if ((fault == gradient || fault == surrogate) && x[i] < -1) slope = 2.1F;
+    if ((fault == gradient || fault == surrogate || fault == large_gradient ||
+         fault == masked_gradient) &&
+        x[i] < -1)
+      slope = 2.1F;
     if (fault == nan_gradient && x[i] < -4) slope = __builtin_nanf("");
     if (fault == kinked && x[i] < 0.5F) slope = 0;
     dx[i] = slope * upstream[i];
@@ -141,33 +169,39 @@ static tl_status trace(tl_trace* tracer) {
 }
 
 static const tl_input_def input = {.size = sizeof input, .name = "x"};
-static const tl_input_def* const input_list[] = {&input};
+static const tl_input_def unused = {
+    .size = sizeof unused,
+    .name = "bias",
+    .flags = (FAULT == optional ? TL_INPUT_OPTIONAL : 0) | TL_INPUT_STOPS_GRADIENT};
+static const tl_input_def* const input_list[] = {&input, &unused};
 
-static const int64_t extent = FAULT == sampled ? 11 : 12;
+static const int64_t extent = FAULT == wrong_sample ? 12 : 2011;
 static const tl_value shape = {.type = TL_VALUE_INTS, .count = 1, .as.integers = &extent};
 static const tl_sample_def sample = {.size = sizeof sample, .input_count = 1, .shapes = &shape};
 static const tl_sample_def* const samples[] = {&sample};
 
-static const tl_kernel_def whole = {.size = sizeof whole,
-                                    .flags = FAULT == strides ? TL_KERNEL_TAKES_STRIDES : 0,
-                                    .device = "cpu",
-                                    .dtypes = TL_DTYPE_BIT(TL_FLOAT32),
-                                    .forward = forward,
-                                    .backward = backward};
+static const tl_kernel_def whole = {
+    .size = sizeof whole,
+    .flags = FAULT == strides ? TL_KERNEL_TAKES_STRIDES : 0,
+    .device = "cpu",
+    .dtypes = TL_DTYPE_BIT(TL_FLOAT32) | (FAULT == forgotten_dtype ? TL_DTYPE_BIT(TL_FLOAT64) : 0),
+    .forward = forward,
+    .backward = backward};
 static const tl_kernel_def* const general_kernels[] = {&whole};
-static const tl_op_def general = {.size = sizeof general,
-                                  .flags = FAULT == surrogate ? TL_OP_SURROGATE_GRADIENT
-                                           : FAULT == impure  ? TL_OP_IMPURE
-                                                              : 0,
-                                  .name = "general",
-                                  .output_count = 1,
-                                  .input_count = 1,
-                                  .inputs = input_list,
-                                  .kernel_count = 1,
-                                  .kernels = general_kernels,
-                                  .infer = infer,
-                                  .sample_count = FAULT == sampled || FAULT == wrong_sample,
-                                  .samples = samples};
+static const tl_op_def general = {
+    .size = sizeof general,
+    .flags = FAULT == surrogate ? TL_OP_SURROGATE_GRADIENT
+             : FAULT == impure  ? TL_OP_IMPURE
+                                : 0,
+    .name = "general",
+    .output_count = 1,
+    .input_count = FAULT == optional || FAULT == short_input ? 2 : 1,
+    .inputs = input_list,
+    .kernel_count = 1,
+    .kernels = general_kernels,
+    .infer = infer,
+    .sample_count = FAULT == sampled || FAULT == wrong_sample || FAULT == large_gradient,
+    .samples = samples};
 
 static const tl_kernel_def looped = {.size = sizeof looped,
                                      .device = "cpu",

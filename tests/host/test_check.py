@@ -55,6 +55,12 @@ def test_what_is_declared_is_no_fault(host, name):
         ("error", "error", "it is too odd"),
         ("gradient", "gradient", "but finite differences give"),
         ("nan_gradient", "gradient", "nan, but finite differences give"),
+        ("large_gradient", "gradient", "x (2011,)"),
+        ("masked_gradient", "gradient", "but finite differences give"),
+        ("optional", "crash", "x (3, 4): the process"),
+        ("forgotten_dtype", "samples", "it declares float64, but refused every such call"),
+        ("nan_index", "crash", "with NaN"),
+        ("short_input", "unwritten", "x (3, 4), bias (2, 4)"),
         ("failed_backward", "gradient", "not written yet"),
         ("strides", "strides", "with strided inputs"),
         ("scalar", "crash", "x ()"),
@@ -78,9 +84,16 @@ def test_a_fault_of_an_op(host, name, kind, words):
     assert_finds(host, op, kind, words, FAULTS / name, "--only", op)
 
 
-def test_a_hang(host):
-    arguments = [FAULTS / "hang", "--only", "hang.general", "--seconds", "0.5"]
-    assert_finds(host, "hang.general", "hang", "after 0.5 s", *arguments)
+@pytest.mark.parametrize("name", ["hang", "hang_at_exit"])
+def test_a_hang(host, name):
+    op = f"{name}.general"
+    assert_finds(host, op, "hang", "after 1 s", FAULTS / name, "--only", op, "--seconds", "1")
+
+
+def test_it_says_what_it_did_not_check(host):
+    report = check(host, FAULTS / "impure", "--only", "general")
+    assert report["ops"] == ["impure.general"]
+    assert "impure.general is impure" in report["not_checked"][0]
 
 
 def test_a_loops_tail(host):
@@ -148,3 +161,4 @@ def test_a_crash_stops_no_other_op(host):
 def test_a_folder_with_no_plugin_does_not_pass(host):
     assert "there is no plugin manifest in ." in host.refusal("check", ".")
     assert "did you mean" in host.refusal("check", FAULTS / "sound", "--only", "sound.genral")
+    assert "not an op of the plugins in" in host.refusal("check", FAULTS / "sound", "--only", "add")

@@ -95,6 +95,9 @@ def test_a_third_party_op_needs_no_standard_plugin(host):
     ("program", "out", "gradient"),
     [
         ("fake_quantize(x, step=0.5, limit=2)", [0.5, -1, 2], [1, 1, 0]),
+        ("swiglu(log(3), x)", 0.75 * np.log(3) * np.array([0.4, -1, 3]), [0.75 * np.log(3)] * 3),
+        ("lookup(x)", [0.2, 0, 4.5], [0.5, 0, 3.5]),
+        ("gap(x, 1)", [0.36, 4, 4], [-1.2, -4, 4]),
         ("variance(x)", np.var([0.4, -1, 3]), [-0.8 / 3, -1.2, 4.4 / 3]),
         ("flip(x * x)", [9, 1, 0.16], [0.8, -2, 6]),
         ("ramp(detach(x)) * x", [0, 1, 18], [0, -1, 6]),
@@ -104,6 +107,30 @@ def test_the_example_layers(host, program, out, gradient):
     got = host.arrays(program, "x=[0.4, -1, 3]", "--grad", "x", "--plugins", EXAMPLES)
     np.testing.assert_allclose(got["out"], out, rtol=1e-6)
     np.testing.assert_allclose(got["grad_x"], gradient, rtol=1e-6)
+
+
+def test_the_dropout_example(host):
+    np.save("x.npy", np.full(100000, 3.0))
+
+    def drop(seed, threads):
+        flags = ["--grad", "x", "--plugins", EXAMPLES, "--threads", threads]
+        return host.arrays(f"dropout(x, p=0.25, seed={seed})", "x.npy", *flags)
+
+    got = drop(1, "1")
+    assert set(got["out"]) == {0, 4}
+    assert np.mean(got["out"] == 0) == pytest.approx(0.25, abs=0.006)
+    np.testing.assert_allclose(got["grad_x"], got["out"] / 3)
+    np.testing.assert_array_equal(drop(1, "3")["out"], got["out"])
+    assert np.mean(drop(2, "1")["out"] == got["out"]) == pytest.approx(0.625, abs=0.007)
+
+
+def test_the_rotary_example(host):
+    x = np.arange(24.0).reshape(2, 3, 4)
+    np.save("x.npy", x)
+    got = host.arrays("rotary(x, [5, 0, 900])", "x.npy", "--grad", "x", "--plugins", EXAMPLES)
+    turns = np.exp(1j * np.outer([5, 0, 900], [1, 0.01]))
+    np.testing.assert_allclose(got["out"].view(complex), x.view(complex) * turns)
+    np.testing.assert_allclose(got["grad_x"][1].view(complex), (1 + 1j) / turns)
 
 
 def test_a_manifest_is_refused_under_another_name(host):

@@ -77,6 +77,26 @@ def test_new_overwrites_nothing_and_refuses_a_bad_name(host):
     assert os.listdir() == ["mine"]
 
 
+def test_the_links_of_its_manual_lead_somewhere(prefix):
+    pages = list(prefix.glob("share/doc/tl/**/*.md"))
+    assert len(pages) > 10
+    for page in pages:
+        for link in re.findall(
+            r"\]\((?!https:|#)([^)#\s]+)", re.sub(r"(?s)```.*?```", "", page.read_text())
+        ):
+            assert (page.parent / link).exists(), f"{page.name}: {link}"
+
+
+def test_a_data_file_cannot_take_the_manifests_name(host, prefix, capfd):
+    host("new", "acme", "--kind", "c")
+    Path("acme/acme.json").write_text("[1, 2]")
+    lists = Path("acme/CMakeLists.txt")
+    lists.write_text(lists.read_text().replace("SCALAR", "SCALAR FILES acme.json"))
+    with pytest.raises(subprocess.CalledProcessError):
+        build("acme", prefix)
+    assert "has the name of a manifest" in " ".join(capfd.readouterr().err.split())
+
+
 def test_a_program_embeds_it(host, prefix):
     shutil.copytree(ROOT / "examples/standalone", "project/standalone")
     for name in ("embed.cpp", "snake.cpp"):

@@ -78,6 +78,24 @@ TEST_CASE("a formula keeps the members that it was added with") {
   CHECK_VALUES(registry.call("scale", {2}), {10});
 }
 
+struct Fussy {
+  static constexpr tl::OpInfo info{"fussy"};
+  std::int64_t bits = 8;
+  static constexpr auto attributes = tl::attributes<&Fussy::bits>("bits");
+  void validate() const {
+    if (bits < 1) tl::fail(ErrorKind::argument, "bits is ", bits);
+  }
+  auto operator()(auto x) const { return x * bits; }
+};
+
+TEST_CASE("a formula may refuse its attributes, even for an empty tensor") {
+  tl::Registry registry;
+  registry.add<Fussy>();
+  CHECK_VALUES(registry.call("fussy", {2}), {16});
+  CHECK_REFUSED(argument, "[fussy] bits is 0",
+                registry.call("fussy", {registry.zeros({0})}, {{"bits", 0}}));
+}
+
 template <class Formula>
 tl::Registry registry_with() {
   tl::Registry registry;

@@ -16,6 +16,7 @@
 #include "tl/description.hpp"
 #include "tl/op_context.hpp"
 #include "tl/op_definition.hpp"
+#include "tl/path.hpp"
 #include "tl/tensor.hpp"
 
 namespace tl {
@@ -38,7 +39,7 @@ struct RegistryOptions {
   std::size_t cache_bytes = std::size_t{1} << 30;
   /// Where the elements of CPU tensors come from, in place of the heap. It must outlive them.
   std::pmr::memory_resource* memory = nullptr;
-  /// Loads each library from a temporary copy, so that its file can be overwritten in place.
+  /// Loads each library from a copy, so that its file can be overwritten in place.
   bool copy_libraries = false;
   /// For `with_standard_ops`. By default, where CMake built or found them.
   std::filesystem::path standard_plugins;
@@ -55,7 +56,7 @@ class Registry {
 
   static Registry with_standard_ops(const RegistryOptions& options = {}) {
     Registry registry(options);
-    registry.load_plugins(options.standard_plugins.empty() ? TL_STANDARD_PLUGINS
+    registry.load_plugins(options.standard_plugins.empty() ? path_from_utf8(TL_STANDARD_PLUGINS)
                                                            : options.standard_plugins);
     return registry;
   }

@@ -476,7 +476,8 @@ typedef struct tl_op_def {
   void (*destroy)(void* state);
 
   /* General ops: checks the inputs, without reading their data, and declares each output whose
-   * shape does not depend on it. If null, every output is like the first input. */
+   * shape does not depend on it. If null, every output is like the first input.
+   * Elementwise ops: optional, and only checks. */
   tl_call_fn infer;
   tl_call_fn compose;
   /* A backward pass that only calls the host, and so serves every device and any strides.

@@ -65,7 +65,10 @@ struct CallBridge {
     }
     Tensors gradients = body(share(call.output_gradients, call.output_count),
                              share(call.inputs, call.input_count), context);
-    expect_count("gradients", gradients.size(), call.input_count);
+    if (std::cmp_not_equal(gradients.size(), call.input_count)) {
+      fail(ErrorKind::plugin, "gave ", gradients.size(), " gradients for ", call.input_count,
+           " inputs; give {} for an input that has none");
+    }
     for (std::size_t i = 0; i < gradients.size(); ++i) {
       call.input_gradients[i] = gradients[i].release();
     }

@@ -9,8 +9,10 @@
 #include "tl/op_context.hpp"
 #include "tl/op_schema.hpp"
 #include "tl/parallel.hpp"
+#include "tl/path.hpp"
 #include "tl/plugin.hpp"
 #include "tl/tensor.hpp"
+#include "tl/transform.hpp"
 
 namespace tl {
 
@@ -31,8 +33,7 @@ class CustomOp {
   virtual void declare(OpSchema& /*schema*/) const {}
 
   /// Runs once, before any call. `folder` holds the plugin's manifest; it is empty in-process.
-  /// It is UTF-8, so on Windows open files through a std::filesystem::path.
-  virtual void initialize(const tl_host* /*host*/, const std::string& /*folder*/) {}
+  virtual void initialize(const tl_host* /*host*/, const std::filesystem::path& /*folder*/) {}
 
   /// Throws for inputs that the op cannot take. Their number and dtypes are already checked.
   virtual void validate_inputs(const Tensors& /*inputs*/, const OpContext& /*context*/) const {}

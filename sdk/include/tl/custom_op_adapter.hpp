@@ -102,7 +102,7 @@ struct OpAdapter<Op> {
   }
 
   static void* make_state(std::unique_ptr<CustomOp> op, const tl_host* host, const char* folder) {
-    op->initialize(host, folder);
+    op->initialize(host, path_from_utf8(folder));
     return new detail::CustomOpCalls(std::move(op));
   }
 

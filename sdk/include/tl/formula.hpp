@@ -21,6 +21,7 @@ template <Formula F>
 struct OpAdapter<F> {
   static std::unique_ptr<OpDefinition> define(const F& formula, tl_op_def callbacks) {
     if (F::info.gradient == Gradient::unit_slope) callbacks.gradient = pass_upstream;
+    if constexpr (requires { &F::validate; }) callbacks.infer = validate;
     std::vector<tl_kernel_def> kernels;
     [&]<std::size_t... I>(std::index_sequence<I...>) {
       static_assert((uses_own_gradient<every_dtype[I]>() || ...) ||
@@ -107,6 +108,11 @@ struct OpAdapter<F> {
         if constexpr (has_backward) traces.backward_trace = Traces::backward;
       }
     }
+  }
+
+  static tl_status validate(tl_call* call) {
+    return detail::guard(call->host,
+                         [&] { math::configured<F>(call->state, call->attributes).validate(); });
   }
 
   static tl_status pass_upstream(tl_call* call) {

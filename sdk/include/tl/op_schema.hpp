@@ -88,7 +88,7 @@ struct OpSchema {
   bool portable_backward = false;  ///< backward only calls other ops: any device, any strides
   bool surrogate_gradient = false;
   std::vector<std::string> calls;  ///< the other plugins whose ops it uses
-  std::vector<Sample> samples;     ///< needed only if `tl-host check` cannot guess a call
+  std::vector<Sample> samples;     ///< for `tl-host check`, if it takes only some shapes
 };
 
 /// The names that inputs have when their author gives none: x; or a, b, c...

@@ -9,6 +9,7 @@ class RunningSum : public tl::CustomOp {
   void declare(tl::OpSchema& schema) const override {
     schema.summary = "the running sums of a vector";
     schema.inputs[0].read_by_backward = false;
+    schema.samples = {{.shapes = {{5}}}};  // for `tl-host check`
   }
 
   void validate_inputs(const tl::Tensors& inputs, const tl::OpContext& /*context*/) const override {

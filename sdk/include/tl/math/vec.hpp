@@ -6,6 +6,12 @@
 #ifndef HWY_DISABLE_PCLMUL_AES
 #define HWY_DISABLE_PCLMUL_AES
 #endif
+#ifdef __aarch64__
+// Nor is AES needed here, but Highway would ask for it in each function, and so stop them inlining.
+#include <hwy/detect_targets.h>
+#undef HWY_HAVE_RUNTIME_DISPATCH
+#define HWY_HAVE_RUNTIME_DISPATCH 0
+#endif
 #include <hwy/highway.h>
 
 #include <array>
@@ -29,7 +35,7 @@ inline constexpr bool has_fma = HWY_NATIVE_FMA != 0;
 
 template <class T>
 struct Mask {
-  hn::Mask<hn::ScalableTag<T>> raw;
+  hn::Mask<hn::ScalableTag<T>> raw = hn::MaskFromVec(hn::Zero(hn::ScalableTag<T>()));
 
   template <class Never = void>
   explicit operator bool() const {
@@ -52,7 +58,7 @@ struct Vec {
 
   Raw raw;
 
-  Vec() = default;
+  Vec() : raw(hn::Zero(Tag())) {}  // on NEON, even `Raw{}` is not zero
   explicit Vec(Raw lanes) : raw(lanes) {}
   template <class Number>
     requires std::is_arithmetic_v<Number>
