@@ -153,6 +153,7 @@ const InputSchema& input_of(const OpSchema& schema, std::size_t index) {
 
 std::string Case::text(const OpSchema& schema) const {
   std::vector<std::string> parts;
+  parts.reserve(sample.shapes.size());
   for (const Shape& shape : sample.shapes)
     parts.push_back(name_of(schema, parts.size()) + " " + to_string(Dims(shape)));
   for (const auto& [name, value] : sample.attributes)

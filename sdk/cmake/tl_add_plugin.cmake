@@ -106,7 +106,8 @@ function(tl_add_plugin name)
 
   add_custom_command(OUTPUT ${made}
     ${copying}
-    COMMAND tl::host manifest "$<TARGET_FILE:${name}_baseline>" ${manifest_options} -o "${manifest}"
+    COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} "$<TARGET_FILE:tl::host>"
+      manifest "$<TARGET_FILE:${name}_baseline>" ${manifest_options} -o "${manifest}"
     DEPENDS tl::host ${libraries} ${sources}
     VERBATIM)
   add_custom_target(${name} ALL DEPENDS ${made})

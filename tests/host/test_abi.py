@@ -36,7 +36,14 @@ def test_every_field_has_its_offset_asserted():
 @only_release
 def test_a_plugin_built_by_clang_with_its_own_library_runs(host):
     for name, source in [("acme", "snake.cpp"), ("vectors", "normalize.cpp")]:
-        command = "clang++-19 -std=c++20 -stdlib=libc++ -shared -fPIC -fvisibility=hidden".split()
+        command = [
+            "clang++-19",
+            "-std=c++20",
+            "-stdlib=libc++",
+            "-shared",
+            "-fPIC",
+            "-fvisibility=hidden",
+        ]
         sources = [f"-I{ROOT}/sdk/include", ROOT / "examples" / source]
         subprocess.run([*command, *sources, "-o", f"{name}.so"], check=True)
         assert "libc++.so" in subprocess.check_output(["readelf", "-d", f"{name}.so"], text=True)

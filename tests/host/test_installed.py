@@ -97,6 +97,12 @@ def test_a_data_file_cannot_take_the_manifests_name(host, prefix, capfd):
     assert "has the name of a manifest" in " ".join(capfd.readouterr().err.split())
 
 
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not on the PATH")
+def test_a_plugin_with_cuda_kernels_builds_and_passes_check(host, prefix):
+    build(shutil.copytree(ROOT / "examples/rms_norm", "norms"), prefix)
+    assert host("check", "norms/build/plugins").endswith("findings: 0\n")
+
+
 def test_a_program_embeds_it(host, prefix):
     shutil.copytree(ROOT / "examples/standalone", "project/standalone")
     for name in ("embed.cpp", "snake.cpp"):
