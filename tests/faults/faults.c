@@ -76,9 +76,14 @@ static tl_status infer(tl_call* call) {
   return call->host->declare_output(call, 0, TL_FLOAT32, x->ndim, x->shape);
 }
 
+/* One that ignores strides also ignores the offset, to stay inside the storage. */
+static const float* elements(const tl_tensor* tensor) {
+  return fault == strides ? tensor->view.data : tl_data(tensor);
+}
+
 static tl_status double_range(void* data, int64_t begin, int64_t end) {
   const tl_call* call = data;
-  const float* x = tl_data(call->inputs[0]);
+  const float* x = elements(call->inputs[0]);
   float* y = tl_data(call->outputs[0]);
   for (int64_t i = begin; i < end; ++i) {
     y[i] = fault == kinked && x[i] < 0.5F ? 0 : 2 * x[fault == ranges ? i - begin : i];
@@ -134,8 +139,8 @@ static tl_status backward(tl_call* call) {
   const tl_status status = host->allocate(host, view->device, TL_FLOAT32, view->ndim, view->shape,
                                           call->input_gradients);
   if (status != TL_OK) return status;
-  const float* x = tl_data(call->inputs[0]);
-  const float* upstream = tl_data(call->output_gradients[0]);
+  const float* x = elements(call->inputs[0]);
+  const float* upstream = elements(call->output_gradients[0]);
   float* dx = tl_data(call->input_gradients[0]);
   for (int64_t i = 0; i < tl_numel(call->inputs[0]); ++i) {
     float slope = 2;

@@ -79,7 +79,9 @@ def test_what_is_declared_is_no_fault(host, name):
         ("wrong_sample", "samples", "refuses its own sample 0"),
     ],
 )
-def test_a_fault_of_an_op(host, name, kind, words):
+def test_a_fault_of_an_op(host, monkeypatch, name, kind, words):
+    if name == "leak":  # or LeakSanitizer would find it too
+        monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
     op = f"{name}.general"
     assert_finds(host, op, kind, words, FAULTS / name, "--only", op)
 
