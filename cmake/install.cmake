@@ -31,5 +31,8 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libfmt-dev, libhwy-dev, libspdlog-dev, libzip-dev, pkgconf")
+if(TL_BLAS)  # left to itself, apt would choose the flavour that starts threads of its own
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libopenblas0-openmp")
+endif()
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake, g++")
 include(CPack)

@@ -10,8 +10,10 @@ namespace {
 
 bool runs_on_device(const tl::OpDescription& op) {
   const auto kernels = standard().kernels(op.full_name());
-  return std::any_of(kernels.begin(), kernels.end(), [](const tl::KernelDescription& kernel) {
-    return kernel.device == "any" || kernel.device == device_name();
+  // A rehearsal on the CPU takes the ops that a card would.
+  const std::string device = device_name() == "cpu" ? "cuda" : device_name();
+  return std::any_of(kernels.begin(), kernels.end(), [&](const tl::KernelDescription& kernel) {
+    return kernel.device == "any" || kernel.device == device;
   });
 }
 
