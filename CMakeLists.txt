@@ -6,6 +6,7 @@ option(TL_BUILD_TESTS "Build the tests and examples" OFF)
 option(TL_CUDA "Build the cuda plugin, if the CUDA Toolkit is found" ON)
 option(TL_INSTALL "Make the install and package targets" ${PROJECT_IS_TOP_LEVEL})
 option(TL_NPZ "Read and write .npz files, with libzip" ON)
+option(TL_ONNX "Read ONNX models, with the onnx and protobuf libraries" ON)
 option(TL_UNITY_BUILD "Compile files in batches: quicker from clean, slower after an edit" OFF)
 option(TL_WERROR "Treat warnings as errors" OFF)
 
@@ -55,6 +56,10 @@ if(TL_NPZ)
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(libzip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 endif()
+if(TL_ONNX)
+  find_package(Protobuf REQUIRED)  # first, since ONNX's package takes it for granted
+  find_package(ONNX REQUIRED)
+endif()
 
 if(TL_CUDA)
   find_package(CUDAToolkit 12.8 QUIET)  # the first whose runtime launches what NVRTC compiles
@@ -82,7 +87,7 @@ if(TL_BUILD_TESTS)
   add_subdirectory(tests)
 endif()
 
-foreach(target tl_core tl_files tl_commands tl-tests tl_device_suite)
+foreach(target tl_core tl_files tl_graph tl_onnx_ops tl_commands tl-tests tl_device_suite)
   if(TL_UNITY_BUILD AND TARGET ${target})
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 24)
   endif()

@@ -16,6 +16,11 @@ add_library(tl_core STATIC
   src/execute.cpp
   src/finite_check.cpp
   src/forward.cpp
+  src/fusion/backlog.cpp
+  src/fusion/group.cpp
+  src/fusion/primitive_ops.cpp
+  src/fusion/splice.cpp
+  src/fusion/tile_program.cpp
   src/gradients.cpp
   src/host_table.cpp
   src/instruction_set.cpp
@@ -39,6 +44,7 @@ add_library(tl_core STATIC
   src/schema.cpp
   src/storage.cpp
   src/suggest.cpp
+  src/summation.cpp
   src/tape.cpp
   src/thread_pool.cpp
   src/trace_check.cpp
@@ -64,5 +70,38 @@ if(TL_NPZ)
   target_sources(tl_files PRIVATE files/npz.cpp)
   target_link_libraries(tl_files PRIVATE PkgConfig::libzip)
 endif()
-set_target_properties(tl_core PROPERTIES EXPORT_NAME core)
-set_target_properties(tl_files PROPERTIES EXPORT_NAME files)
+
+add_library(tl_graph STATIC graph/dot.cpp graph/execution.cpp graph/graph.cpp)
+add_library(tl::graph ALIAS tl_graph)
+target_link_libraries(tl_graph PUBLIC tl::core PRIVATE ${header_only})
+
+# All of ONNX but the reading of its files, which tl-host loads only when it is given one.
+add_library(tl_onnx_ops STATIC
+  onnx/control.cpp
+  onnx/elementwise.cpp
+  onnx/import.cpp
+  onnx/operator.cpp
+  onnx/order.cpp
+  onnx/plugin_node.cpp
+  onnx/reducing.cpp
+  onnx/shaping.cpp
+  onnx/slicing.cpp
+  onnx/tensors.cpp)
+target_link_libraries(tl_onnx_ops PUBLIC tl::graph PRIVATE ${header_only})
+# It only calls ops, and at -O3 takes twice as long to build.
+target_compile_options(tl_onnx_ops PRIVATE $<$<CONFIG:Release>:-O1>)
+
+if(TL_ONNX)
+  add_library(tl_onnx_reader OBJECT onnx/reader.cpp)
+  target_link_libraries(tl_onnx_reader PRIVATE onnx_proto tl::graph)
+  set_target_properties(tl_onnx_reader PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  add_library(tl_onnx STATIC onnx/load.cpp $<TARGET_OBJECTS:tl_onnx_reader>)
+  add_library(tl::onnx ALIAS tl_onnx)
+  target_link_libraries(tl_onnx PUBLIC tl::graph PRIVATE onnx_proto tl_onnx_ops)
+  # protobuf aborts if a library that links ONNX's messages is unloaded and loaded again.
+  target_link_options(tl_onnx INTERFACE LINKER:-z,nodelete)
+  set_target_properties(tl_onnx PROPERTIES EXPORT_NAME onnx)
+endif()
+foreach(part core files graph onnx_ops)
+  set_target_properties(tl_${part} PROPERTIES EXPORT_NAME ${part})
+endforeach()

@@ -16,6 +16,7 @@ constexpr const char* examples = R"(Examples:
   tl-host run 'elu(x, alpha=0.5)' x='[-1, 0, 2]' --grad x
   tl-host run 'mean(mish(images * w + b))' examples/digits.npz w=1.5 b=-0.5 --grad w,b
   tl-host run 'h = x * x; sum(h, axes=[0])' x=x.npy --grad x,h -o out.npz
+  tl-host run model.onnx input=x.npy --grad input -o out.npz
   tl-host bench 'softplus(x)' x=x.npy --json
   tl-host new acme
   tl-host check acme/build/plugins
@@ -26,6 +27,7 @@ Environment:
 
 constexpr const char* run_examples =
     R"help(PROGRAM has calls op(a, b, name=value), + - * / % **, and named steps: 'h = x * w; sum(h)'.
+It may also be a .onnx file, whose inputs and weights are then the NAMEs.
 VALUE is a .npy file, a number or a list: x=x.npy, w=1.5, i='[0, 2]:int64'.
 A bare .npz or .safetensors file binds each of its arrays under its own name.
 
@@ -47,17 +49,20 @@ struct Flags {
 
 CLI::App* add_run_command(CLI::App& app, const char* name, const char* purpose, RunOptions& run) {
   CLI::App* command = app.add_subcommand(name, purpose)->footer(run_examples);
-  command->add_option("PROGRAM", run.program, "An expression")->required();
+  command->add_option("PROGRAM", run.program, "An expression, or an ONNX model")->required();
   command->add_option("VALUES", run.values, "NAME=VALUE, or a file of arrays");
   CLI::Option* grad = command->add_option("--grad", run.gradients, "Also give these gradients: a,b")
                           ->delimiter(',')
                           ->allow_extra_args(false);
   command->add_option("--cotangent", run.cotangent, "The VALUE that backward starts from, not ones")
       ->needs(grad);
+  command->add_option("--of", run.differentiated, "The output to differentiate, not the sum of all")
+      ->type_name("NAME")
+      ->needs(grad);
   command->add_option("-o,--output", run.output, "Write a .npz, .safetensors or .npy file");
   command->add_option("--device", run.device, "Where to run: cpu, cuda, cuda:1...")
       ->capture_default_str();
-  command->add_flag("--no-fuse")->description("Run ops one at a time, as this version always does");
+  command->add_flag("--no-fuse", run.no_fuse, "Run each op as a pass of its own");
   command->add_flag("--profile", run.profile, "Print the time in each op to standard error");
   command->add_flag("--check-finite", run.check_finite, "Stop at the first NaN or inf");
   return command;
@@ -112,11 +117,21 @@ void declare_flags(CLI::App& app, Flags& flags) {
   add_json(app.add_subcommand("list", "List the plugins, ops and devices"));
   add_json(app.add_subcommand("devices", "Ask each device's driver what it has"));
 
-  CLI::App* describe = app.add_subcommand("describe", "Show an op, or the arrays of a file");
-  describe->add_option("OP", flags.subject, "An op's name, or a file")->required();
+  CLI::App* describe = app.add_subcommand("describe", "Show an op, a model, or a file's arrays");
+  describe->add_option("SUBJECT", flags.run.program, "An op's name, a file, or for --dot a program")
+      ->required();
   add_json(describe);
+  const auto add_dot = [&](CLI::App* command, const char* excluded) {
+    return command
+        ->add_flag("--dot", flags.run.dot, "Print the graph and its fused groups, for Graphviz")
+        ->excludes(excluded);
+  };
+  describe->add_option("VALUES", flags.run.values, "As for run")
+      ->needs(add_dot(describe, "--json"));
 
-  add_run_command(app, "run", "Run a program forward, and backward with --grad", flags.run);
+  add_dot(add_run_command(app, "run", "Run a program forward, and backward with --grad", flags.run),
+          "--output")
+      ->excludes("--grad");
   CLI::App* bench = add_run_command(app, "bench", "Time a program, allocation included", flags.run);
   bench->add_option("--seconds", flags.seconds, "How long to measure")
       ->check(CLI::Range(0.0, 3600.0))
@@ -142,8 +157,8 @@ std::vector<std::string> shielded(const std::vector<std::string>& given) {
     const std::string before = i > 0 ? given[i - 1] : "";
     const std::string& text = given[i];
     const bool is_flag = text.starts_with("--") || text == "-h" || text == "-o" || text == "-v";
-    const bool is_program =
-        (before == "run" || before == "bench") && text.starts_with('-') && !is_flag;
+    const bool is_program = (before == "run" || before == "bench" || before == "describe") &&
+                            text.starts_with('-') && !is_flag;
     arguments.push_back(is_program ? " " + text : text);
   }
   return arguments;
@@ -156,7 +171,8 @@ void dispatch(const CLI::App& app, const Flags& flags) {
       {.threads = flags.threads, .log_level = flags.verbose ? LogLevel::debug : LogLevel::warning});
   flags.search.load_into(registry);
   if (app.got_subcommand("devices")) return list_devices(registry, flags.json);
-  if (app.got_subcommand("describe")) return describe(registry, flags.subject, flags.json);
+  if (flags.run.dot) return draw(registry, flags.run);
+  if (app.got_subcommand("describe")) return describe(registry, flags.run.program, flags.json);
   if (app.got_subcommand("run")) return run(registry, flags.run);
   if (app.got_subcommand("bench")) return bench(registry, flags.run, flags.seconds, flags.json);
   list(registry, flags.json);

@@ -16,8 +16,11 @@ struct RunOptions {
   std::vector<std::string> values;
   std::vector<std::string> gradients;
   std::optional<std::string> cotangent;
+  std::optional<std::string> differentiated;  ///< an output's name
   std::optional<std::string> output;
   std::string device = "cpu";
+  bool no_fuse = false;
+  bool dot = false;
   bool profile = false;
   bool check_finite = false;
 };
@@ -45,6 +48,7 @@ int run_command_line(const std::vector<std::string>& arguments);
 void list(const Registry& registry, bool json);
 void list_devices(const Registry& registry, bool json);
 void describe(const Registry& registry, const std::string& subject, bool json);
+void draw(const Registry& registry, const RunOptions& options);
 void run(const Registry& registry, const RunOptions& options);
 void bench(const Registry& registry, const RunOptions& options, double seconds, bool json);
 /// Returns whether there was no finding.

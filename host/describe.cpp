@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
+#include "../core/onnx/tensors.hpp"
 #include "commands.hpp"
 #include "json.hpp"
+#include "model.hpp"
 #include "tl/files.hpp"
 #include "tl/print.hpp"
 
@@ -22,6 +24,61 @@ void describe_file(const Registry& registry, const std::string& path, bool json)
 
 void row(std::string_view label, const std::string& text) {
   fmt::print("  {:<11} {}\n", label, text);
+}
+
+Json describe_ports(const char* role, const std::vector<Port>& ports, bool json) {
+  Json list = Json::array();
+  for (const Port& port : ports) {
+    const std::string dtype(port.dtype ? to_string(*port.dtype) : "?");
+    Json shape = port.shape ? Json::array() : Json();
+    for (const auto& [size, symbol] : port.shape.value_or(std::vector<Extent>())) {
+      shape.push_back(size >= 0 ? Json(size) : symbol.empty() ? Json() : Json(symbol));
+    }
+    list.push_back(
+        {{"name", port.name}, {"dtype", port.dtype ? Json(dtype) : Json()}, {"shape", shape}});
+    if (!json) row(role, fmt::format("{}: {} {}", port.name, dtype, declared_shape(port)));
+  }
+  return list;
+}
+
+void count_ops(const onnx::GraphDef& graph, std::map<std::string, int>& counts) {
+  for (const onnx::NodeDef& node : graph.nodes) {
+    ++counts[node.full_op()];
+    for (const auto& [name, attribute] : node.attributes) {
+      if (const auto* body = std::get_if<std::shared_ptr<onnx::GraphDef>>(&attribute))
+        count_ops(**body, counts);
+    }
+  }
+}
+
+void describe_model(const Registry& registry, const std::string& path, bool json) {
+  onnx::Model model = read_model(path);
+  const auto [graph, problems] = onnx::outline_model(registry, model);
+  std::map<std::string, int> ops;
+  count_ops(model.graph, ops);
+  Json weights = Json::array();
+  for (const onnx::StoredTensor& weight : model.graph.initializers) {
+    weights.push_back(
+        {{"name", weight.name}, {"dtype", onnx::type_name(weight.type)}, {"shape", weight.shape}});
+  }
+  if (!json) {
+    fmt::print("{}: opset {}{}\n", path, model.opset,
+               model.producer.empty() ? "" : ", from " + model.producer);
+  }
+  const Json inputs = describe_ports("input", graph.inputs(), json);
+  const Json outputs = describe_ports("output", graph.outputs(), json);
+  if (json) {
+    return print_json({{"opset", model.opset},
+                       {"producer", model.producer},
+                       {"inputs", inputs},
+                       {"outputs", outputs},
+                       {"weights", weights},
+                       {"ops", ops},
+                       {"problems", problems}});
+  }
+  if (!weights.empty()) row("weights", fmt::format("{}, which --json lists", weights.size()));
+  for (const auto& [op, count] : ops) row("op", fmt::format("{} x {}", op, count));
+  for (const std::string& problem : problems) row("cannot run", problem);
 }
 
 std::string default_of(const auto& parameter) {
@@ -56,6 +113,8 @@ void describe_op(const Registry& registry, const OpDescription& op) {
 void describe(const Registry& registry, const std::string& subject, bool json) {
   if (is_tensor_file(subject) && !registry.contains(subject))
     return describe_file(registry, subject, json);
+  if (is_model_file(subject) && !registry.contains(subject))
+    return describe_model(registry, subject, json);
   OpDescription op = registry.get(subject);
   op.kernels = registry.kernels(subject);
   if (!json) return describe_op(registry, op);

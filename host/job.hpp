@@ -1,11 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "commands.hpp"
-#include "language/evaluate.hpp"
-#include "tl/files.hpp"
+#include "tl/graph.hpp"
+#include "tl/tape.hpp"
 
 namespace tl::host {
 
@@ -14,24 +13,26 @@ class Job {
  public:
   Job(const Registry& registry, const RunOptions& options);
 
-  /// `out`, and then `grad_NAME` for each gradient asked for. A device may still be at work on
-  /// them.
+  /// The outputs, and then `grad_NAME` for each gradient asked for. A device may still be at work
+  /// on them.
   std::vector<NamedTensor> run();
 
   void synchronize() const { registry_.synchronize(); }
 
+  Graph graph;
+  Bindings inputs;
+  GraphOptions graph_options;
+
  private:
-  bool is_used(const std::string& input) const;
-  void bind_values();
+  void load_expression();
+  void load_model();
   void check_gradients() const;
+  Tensors gradients(const GraphResults& results, Tape& tape);
   Tensor cotangent_for(const Tensor& output);
 
   const Registry& registry_;
   const RunOptions& options_;
   Device device_;
-  Program program_;
-  Bindings inputs_;
-  DType default_dtype_ = DType::float32;
   Tensor cotangent_;
 };
 

@@ -18,7 +18,7 @@ add_executable(tl-accuracy accuracy/sweep.cpp)
 target_link_libraries(tl-accuracy PRIVATE tl_accuracy_meter)
 add_dependencies(tl-accuracy tl_standard_plugins)
 
-add_library(tl_test_support STATIC main.cpp plugins/samples.cpp support.cpp)
+add_library(tl_test_support STATIC main.cpp plugins/samples.cpp random_program.cpp support.cpp)
 target_include_directories(tl_test_support PUBLIC .)
 target_compile_definitions(tl_test_support PUBLIC
   TL_EXAMPLE_PLUGINS="${PROJECT_BINARY_DIR}/examples/plugins"
@@ -38,7 +38,9 @@ add_executable(tl-tests
   core/creation_test.cpp
   core/diagnostics_test.cpp
   core/files_test.cpp
+  core/fusion_test.cpp
   core/gradients_test.cpp
+  core/graph_test.cpp
   core/loading_test.cpp
   core/registry_test.cpp
   core/resources_test.cpp
@@ -59,7 +61,7 @@ add_executable(tl-tests
   sdk/transform_test.cpp)
 target_compile_definitions(tl-tests PRIVATE TL_NPZ=$<BOOL:${TL_NPZ}>)
 target_compile_options(tl-tests PRIVATE $<$<PLATFORM_ID:Windows>:-Wa,-mbig-obj>)
-target_link_libraries(tl-tests PRIVATE spdlog::spdlog tl::files tl_accuracy_meter tl_blas tl_test_support)
+target_link_libraries(tl-tests PRIVATE spdlog::spdlog tl::files tl::graph tl_accuracy_meter tl_blas tl_test_support)
 add_dependencies(tl-tests acme layers powers tl_fixtures vectors)
 
 # On its own, so that the TSan preset builds nothing else.
@@ -107,6 +109,12 @@ find_program(TL_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 add_test(NAME host
   COMMAND "${TL_TEST_PYTHON}" -B -m pytest -q --tb=short -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/host")
 set_tests_properties(host PROPERTIES ENVIRONMENT "TL_BUILD=${PROJECT_BINARY_DIR};TL_BUILD_TYPE=${CMAKE_BUILD_TYPE}" TIMEOUT 600)
+if(TL_ONNX)  # Debian's onnx is too old for these, so scripts/test installs one
+  set(TL_ONNX_PYTHON "${PROJECT_SOURCE_DIR}/.venv/bin/python" CACHE FILEPATH "A Python with onnx 1.21, pytest and safetensors")
+  add_test(NAME onnx
+    COMMAND "${TL_ONNX_PYTHON}" -B -m pytest -q --tb=short -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/onnx")
+  set_tests_properties(onnx PROPERTIES ENVIRONMENT "TL_BUILD=${PROJECT_BINARY_DIR};TL_BUILD_TYPE=${CMAKE_BUILD_TYPE}" TIMEOUT 600)
+endif()
 
 add_subdirectory(devices)
 add_subdirectory(fuzz)

@@ -1,6 +1,8 @@
 #include "callback.hpp"
 #include "dispatch.hpp"
 #include "elementwise.hpp"
+#include "fusion/backlog.hpp"
+#include "fusion/primitive_ops.hpp"
 #include "primitives.hpp"
 #include "runtime.hpp"
 #include "thread_state.hpp"
@@ -13,7 +15,7 @@ using Wanted = std::span<const std::uint8_t>;
 
 /// Gradients in the output's shape.
 TensorList run_backward_loop(Runtime& runtime, const Invocation& call, const Tensor& upstream,
-                             Wanted wanted) {
+                             Wanted wanted, Backlog* backlog) {
   TensorList gradients(call.inputs.size());
   LoopOperands inputs;
   LoopOperands outputs;
@@ -25,14 +27,19 @@ TensorList run_backward_loop(Runtime& runtime, const Invocation& call, const Ten
     outputs.push_back({wanted[i] != 0 ? &gradients[i] : nullptr, dtype});
     if (wanted[i] == 0) continue;
     // Terms that are yet to be summed are not rounded to a half type first.
-    const bool is_summed = input.shape() != upstream.shape();
-    gradients[i] = allocate_like(upstream, upstream.shape(), is_summed ? dtype : input.dtype());
+    const DType stored = input.shape() != upstream.shape() ? dtype : input.dtype();
+    gradients[i] = backlog != nullptr
+                       ? make_hollow(runtime, call.accelerator, upstream.shape(), stored)
+                       : allocate_like(upstream, upstream.shape(), stored);
   }
   inputs.push_back({&upstream, static_cast<DType>(call.kernel->loop_output)});
   const Call raw(runtime, nullptr, call);
-  run_loop(runtime, call.accelerator,
-           raw.loop(call, &tl_kernel_def::backward_loop, &tl_kernel_def::backward_trace),
-           upstream.shape(), inputs, outputs);
+  const Loop loop = raw.loop(call, &tl_kernel_def::backward_loop, &tl_kernel_def::backward_trace);
+  if (backlog != nullptr) {
+    backlog->add(runtime, call.accelerator, loop, upstream.shape(), inputs, outputs);
+  } else {
+    run_loop(runtime, call.accelerator, loop, upstream.shape(), inputs, outputs);
+  }
   return gradients;
 }
 
@@ -71,16 +78,14 @@ TensorList run_one_off(const Invocation& call, const TensorList& upstream) {
 }
 
 TensorList differentiate(Runtime& runtime, const Invocation& call, const TensorList& upstream,
-                         Wanted wanted) {
+                         Wanted wanted, Backlog* backlog) {
   const InsideKernel inside;
   const Setting running(this_thread.running, call.op);
   if (call.op == nullptr) return run_one_off(call, upstream);
   const tl_kernel_def* kernel = call.kernel;
-  if (call.op->def.form == TL_FORM_ELEMENTWISE &&
-      (call.accelerator != nullptr ? kernel->backward_trace != nullptr
-                                   : kernel->backward_loop != nullptr)) {
-    return run_backward_loop(runtime, call, upstream[0], wanted);
-  }
+  if (call.has_backward_loop())
+    return run_backward_loop(runtime, call, upstream[0], wanted, backlog);
+  if (backlog != nullptr && is_cast(call)) return {converted(upstream[0], call.dtype, backlog)};
   if (call.op->def.form == TL_FORM_GENERAL && kernel->backward != nullptr) {
     TensorList given = upstream;
     for (Tensor& gradient : given) {
@@ -103,7 +108,8 @@ TensorList differentiate(Runtime& runtime, const Invocation& call, const TensorL
 }
 
 /// Checks what the op gave, and sums an elementwise op's gradient back to its input's shape.
-Tensor fit_to_input(Runtime& runtime, const Invocation& call, std::size_t index, Tensor gradient) {
+Tensor fit_to_input(Runtime& runtime, const Invocation& call, std::size_t index, Tensor gradient,
+                    Backlog* backlog) {
   const Tensor& input = call.inputs[index];
   if (!gradient.defined() || gradient.host() != &runtime) {
     fail(ErrorKind::gradient, "gave no gradient for ", call.input_name(index));
@@ -119,14 +125,13 @@ Tensor fit_to_input(Runtime& runtime, const Invocation& call, std::size_t index,
     fail(ErrorKind::gradient, "gave a ", gradient.dtype(), " ", gradient.shape(), " gradient for ",
          call.input_name(index), ", which is ", input.dtype(), " ", input.shape());
   }
-  Tensor sum = allocate_like(input, input.shape(), input.dtype());
-  sum_to(sum, gradient);
-  return sum;
+  return summed_to(gradient, input.shape(), input.dtype(), backlog);
 }
 
 }  // namespace
 
-TensorList run_backward(const Invocation& call, const TensorList& upstream, Wanted wanted) try {
+TensorList run_backward(const Invocation& call, const TensorList& upstream, Wanted wanted,
+                        Backlog* backlog) try {
   if (call.one_off && !call.one_off->backward) return upstream;
   Runtime& runtime = Runtime::of(call.outputs[0].host());
   for (std::size_t i = 0; i < wanted.size(); ++i) {
@@ -134,17 +139,21 @@ TensorList run_backward(const Invocation& call, const TensorList& upstream, Want
       fail(ErrorKind::gradient, "has no derivative for ", call.input_name(i));
     }
   }
-  const Stopwatch stopwatch(call, Pass::backward);
-  TensorList gradients = differentiate(runtime, call, upstream, wanted);
+  if (backlog == nullptr) std::ranges::for_each(upstream, settle);
+  const Stopwatch stopwatch(call.accelerator, backlog == nullptr && !this_thread.in_kernel);
+  TensorList gradients = differentiate(runtime, call, upstream, wanted, backlog);
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     if (wanted[i] == 0) continue;
-    const Tensor terms = std::exchange(gradients[i], fit_to_input(runtime, call, i, gradients[i]));
+    const Tensor terms =
+        std::exchange(gradients[i], fit_to_input(runtime, call, i, gradients[i], backlog));
     if (!checks_finite()) continue;
     check_gradient_finite(call, i, terms, upstream);  // before the sum, its operands can be shown
     check_gradient_finite(call, i, gradients[i], upstream);
   }
-  stopwatch.stop();
+  stopwatch.stop(call.name(), Pass::backward);
   return gradients;
+} catch (const StepError&) {
+  throw;
 } catch (const Error& error) {
   rethrow_naming(call.name(), error);
 }

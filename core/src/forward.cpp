@@ -3,6 +3,8 @@
 #include "callback.hpp"
 #include "dispatch.hpp"
 #include "elementwise.hpp"
+#include "fusion/backlog.hpp"
+#include "fusion/primitive_ops.hpp"
 #include "recording.hpp"
 #include "runtime.hpp"
 #include "thread_state.hpp"
@@ -38,22 +40,48 @@ SmallShape broadcast_shape(const Invocation& call) {
   return shape;
 }
 
-void run_elementwise(Runtime& runtime, Invocation& call, Call& raw) {
+/// With a backlog, it is put off.
+void run_elementwise(Runtime& runtime, Invocation& call, Call& raw, Backlog* backlog) {
   if (call.op->def.infer != nullptr) call_plugin(call.op->def.infer, &raw);
   const SmallShape shape = broadcast_shape(call);
   const auto computed = static_cast<DType>(call.kernel->loop_output);
   const bool widened = !DTypes(call.kernel->dtypes).contains(call.dtype);
   const DType dtype = widened && computed == DType::float32 ? call.dtype : computed;
-  const Tensor& output =
-      call.outputs.emplace_back(allocate(runtime, call.accelerator, dims(shape), dtype));
+  call.is_fused = backlog != nullptr && std::ranges::count(shape, 0) == 0;
+  const Tensor& output = call.outputs.emplace_back(
+      call.is_fused ? make_hollow(runtime, call.accelerator, dims(shape), dtype)
+                    : allocate(runtime, call.accelerator, dims(shape), dtype));
 
   LoopOperands inputs;
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
     inputs.push_back({call.inputs[i].defined() ? &call.inputs[i] : nullptr, call.loop_dtype(i)});
   }
-  run_loop(runtime, call.accelerator,
-           raw.loop(call, &tl_kernel_def::forward_loop, &tl_kernel_def::forward_trace), dims(shape),
-           inputs, {{&output, computed}});
+  const Loop loop = raw.loop(call, &tl_kernel_def::forward_loop, &tl_kernel_def::forward_trace);
+  if (!call.is_fused) {
+    return run_loop(runtime, call.accelerator, loop, dims(shape), inputs, {{&output, computed}});
+  }
+  const Step& step =
+      backlog->add(runtime, call.accelerator, loop, dims(shape), inputs, {{&output, computed}});
+  if (!call.has_backward_loop()) return;
+  std::ranges::transform(step.inputs, call.inputs.begin(), &Step::Input::tensor);
+}
+
+/// False if the op must run now.
+bool defer(Runtime& runtime, Invocation& call) {
+  Backlog* backlog = this_thread.fusing;
+  if (backlog == nullptr || checks_finite() || (call.op->def.flags & TL_OP_IMPURE) != 0)
+    return false;
+  const Setting<Backlog*> not_within(this_thread.fusing, nullptr);
+  if (call.op->def.form == TL_FORM_ELEMENTWISE) {
+    Call raw(runtime, &call, call);
+    run_elementwise(runtime, call, raw, backlog);
+    return true;
+  }
+  Tensor output = defer_primitive_op(*backlog, call);
+  if (!output.defined()) return false;
+  call.outputs.push_back(std::move(output));
+  call.is_fused = is_cast(call);
+  return true;
 }
 
 void take_outputs(const Runtime& runtime, Invocation& call, Results& results) {
@@ -138,6 +166,7 @@ void shield_inputs(Invocation& call) {
 void run_transparent(Runtime& runtime, Invocation& call) {
   const TapeData* tape = this_thread.tape;
   const auto before = tape != nullptr ? std::ssize(tape->records) : 0;
+  const Setting<Backlog*> at_once(this_thread.fusing, nullptr);  // a plugin may read any result
   shield_inputs(call);
   Call raw(runtime, &call, call);
   run_composed(runtime, call, raw);
@@ -157,18 +186,18 @@ void run_transparent(Runtime& runtime, Invocation& call) {
 void run_opaque(Runtime& runtime, Invocation& call) {
   Call raw(runtime, &call, call);
   raw.requires_grad = this_thread.tape != nullptr ? 1 : 0;
-  const Stopwatch stopwatch(call, Pass::forward);
+  const Stopwatch stopwatch(call.accelerator);
   const InsideKernel inside;
   if (call.op->def.form == TL_FORM_ELEMENTWISE) {
-    run_elementwise(runtime, call, raw);
-    return stopwatch.stop();
+    run_elementwise(runtime, call, raw, nullptr);
+    return stopwatch.stop(call.name(), Pass::forward);
   }
   if (call.op->is_composed()) {
     run_composed(runtime, call, raw);
   } else {
     run_general(runtime, call, raw);
   }
-  stopwatch.stop();
+  stopwatch.stop(call.name(), Pass::forward);
   // An op may hand back an input, or a copy under its id, but a tape must see a new value.
   for (Tensor& output : call.outputs) {
     if (is_shared(output) || holds(call.inputs, output)) output = alias(output);
@@ -189,17 +218,21 @@ TensorList run_forward(Runtime& runtime, const Op& op, std::span<const tl_value>
   Invocation call = core::bind(runtime, op, operands, named);
   check_inputs_are_local(call);
   if ((op.def.flags & TL_OP_IMPURE) != 0) note_impure(op);
-  if (is_transparent(op)) {
-    run_transparent(runtime, call);
-    return std::move(call.outputs);
+  if (!defer(runtime, call)) {
+    std::ranges::for_each(call.inputs, settle);
+    if (is_transparent(op)) {
+      run_transparent(runtime, call);
+      return std::move(call.outputs);
+    }
+    run_opaque(runtime, call);
   }
-
-  run_opaque(runtime, call);
   if (checks_finite()) check_outputs_finite(call);
   if (this_thread.tape == nullptr) return std::move(call.outputs);
   TensorList outputs = call.outputs;
   record_invocation(std::move(call));
   return outputs;
+} catch (const StepError&) {
+  throw;
 } catch (const Error& error) {
   rethrow_naming(op.description.name, error);
 }

@@ -5,6 +5,7 @@
 #include "callback.hpp"
 #include "catalog.hpp"
 #include "dispatch.hpp"
+#include "fusion/backlog.hpp"
 #include "primitives.hpp"
 #include "recording.hpp"
 #include "runtime.hpp"
@@ -44,7 +45,11 @@ tl_status report(const tl_host* /*host*/, tl_status kind, const char* message) {
 template <class Body>
 tl_status with_tensor(tl_tensor* tensor, const Body& body) {
   if (tensor == nullptr) return report(nullptr, TL_ERROR_ARGUMENT, "a tensor is null");
-  return guard(tensor->host, [&] { body(Tensor::share(tensor)); });
+  return guard(tensor->host, [&] {
+    const Tensor shared = Tensor::share(tensor);
+    settle(shared);
+    body(shared);
+  });
 }
 
 template <class Primitive, class... Handles>
@@ -97,8 +102,8 @@ tl_status parallel_for_plugin(const tl_host* host, std::int64_t count, std::int6
       const Setting depth(this_thread.depth, caller.depth);
       call_plugin(task, data, begin, end);
     };
-    // A tape sees only its own thread, so under one the tasks stay here.
-    if (caller.tape != nullptr && count > 0) return run(0, count);
+    // A tape or a fusion sees only its own thread, so under one the tasks stay here.
+    if ((caller.tape != nullptr || caller.fusing != nullptr) && count > 0) return run(0, count);
     Runtime::of(host).pool.parallel_for(count, std::max<std::int64_t>(grain, 1), run);
   });
 }

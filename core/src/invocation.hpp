@@ -30,6 +30,7 @@ struct Invocation {  // NOLINT(bugprone-exception-escape): moving a small_vector
   Accelerator* accelerator = nullptr;
   std::shared_ptr<const OneOff> one_off;
   DType dtype = DType::float32;  ///< the one that chose the kernel
+  bool is_fused = false;         ///< its backward pass must be too, since its inputs may be recipes
   TensorList inputs;
   TensorList outputs;
   std::vector<Value> attributes;  ///< empty if all are the defaults
@@ -39,6 +40,11 @@ struct Invocation {  // NOLINT(bugprone-exception-escape): moving a small_vector
   std::string input_name(std::size_t index) const;
   bool input_has(std::size_t index, std::uint32_t flag) const {
     return op != nullptr && (op->input(index).flags & flag) != 0;
+  }
+  bool has_backward_loop() const {
+    return op->def.form == TL_FORM_ELEMENTWISE &&
+           (accelerator != nullptr ? kernel->backward_trace != nullptr
+                                   : kernel->backward_loop != nullptr);
   }
   /// The dtype in which an elementwise kernel's loops take an input.
   DType loop_dtype(std::size_t index) const;

@@ -1,13 +1,15 @@
 #include "primitives.hpp"
 
 #include <array>
+#include <cstring>
 #include <functional>
 
 #include "conversion.hpp"
 #include "elementwise.hpp"
+#include "fusion/backlog.hpp"
 #include "runtime.hpp"
 #include "storage.hpp"
-#include "tl/reduction.hpp"
+#include "summation.hpp"
 #include "transpose.hpp"
 #include "walk.hpp"
 
@@ -41,6 +43,26 @@ tl_status trace_add(tl_trace* trace) {
   trace->outputs[0] =
       builder.add_cast(dtype, builder.add_primitive(TL_PRIMITIVE_ADD, terms.data()));
   return TL_OK;
+}
+
+Loop add_for(DType dtype) {
+  Loop loop{"add", nullptr, trace_add, dtype};
+  visit<DType::float32 | DType::float64 | dtypes::complexes>(
+      dtype, [&]<class T> { loop.function = add_loop<T>; });
+  return loop;
+}
+
+template <std::int64_t Size>
+tl_status copy_loop(const tl_loop* loop) {
+  std::memcpy(loop->outputs[0], loop->inputs[0], loop->count * Size);
+  return TL_OK;
+}
+
+std::vector<bool> axes_summed(Dims from, Dims to) {
+  std::vector<bool> reduced(from.size(), true);
+  std::transform(to.rbegin(), to.rend(), reduced.rbegin(),
+                 [](std::int64_t extent) { return extent == 1; });
+  return reduced;
 }
 
 /// The engine converts at a loop's ends, so this fills and converts.
@@ -120,10 +142,36 @@ Tensor number_on(Accelerator* accelerator, const Tensor& number) {
   return result;
 }
 
-Tensor converted(const Tensor& source, DType dtype) {
-  Tensor result = allocate_like(source, source.shape(), dtype);
-  copy(result, source);
-  return result;
+Tensor converted(const Tensor& source, DType dtype, Backlog* backlog) {
+  if (backlog == nullptr) {
+    Tensor result = allocate_like(source, source.shape(), dtype);
+    copy(result, source);
+    return result;
+  }
+  const DType from = source.dtype();
+  Loop loop{"cast", nullptr, trace_identity, from};
+  visit_size(size_of(from), [&]<std::int64_t Size> { loop.function = copy_loop<Size>; });
+  return backlog->add_like(source, dtype, loop, {{&source, from}});
+}
+
+Tensor added(const Tensor& a, const Tensor& b, Backlog* backlog) {
+  if (backlog != nullptr) {
+    const DType dtype = compute_dtype(a.dtype());
+    return backlog->add_like(a, a.dtype(), add_for(dtype), {{&a, dtype}, {&b, dtype}});
+  }
+  Tensor sum = allocate_like(a, a.shape(), a.dtype());
+  add(sum, a, b);
+  return sum;
+}
+
+Tensor summed_to(const Tensor& source, Dims shape, DType dtype, Backlog* backlog) {
+  if (backlog != nullptr) {
+    const Tensor sum = backlog->add_sum("sum", source, axes_summed(source.shape(), shape), shape);
+    if (sum.defined()) return sum.dtype() == dtype ? sum : converted(sum, dtype, backlog);
+  }
+  Tensor sum = allocate_like(source, shape, dtype);
+  sum_to(sum, source);
+  return sum;
 }
 
 void add(const Tensor& target, const Tensor& a, const Tensor& b) {
@@ -134,11 +182,8 @@ void add(const Tensor& target, const Tensor& a, const Tensor& b) {
     if (term->dtype() != target.dtype()) fail(ErrorKind::dtype, "add: the dtypes differ");
   }
   const DType dtype = compute_dtype(target.dtype());
-  tl_loop_fn loop = nullptr;
-  visit<DType::float32 | DType::float64 | dtypes::complexes>(dtype,
-                                                             [&]<class T> { loop = add_loop<T>; });
-  run_loop(Runtime::of(target.host()), accelerator_of(target), {"add", loop, trace_add, dtype},
-           target.shape(), {{&a, dtype}, {&b, dtype}}, {{&target, dtype}});
+  run_loop(Runtime::of(target.host()), accelerator_of(target), add_for(dtype), target.shape(),
+           {{&a, dtype}, {&b, dtype}}, {{&target, dtype}});
 }
 
 void sum_to(const Tensor& target, const Tensor& source) {
@@ -163,16 +208,15 @@ void sum_to(const Tensor& target, const Tensor& source) {
     }
     return accelerator->call(accelerator->def.sum_to, with_elements(target), with_elements(dense));
   }
-  std::vector<bool> reduced(source.shape().size(), true);
-  std::transform(target.shape().rbegin(), target.shape().rend(), reduced.rbegin(),
-                 [](std::int64_t extent) { return extent == 1; });
-  visit<dtypes::inexact>(source.dtype(), [&]<class T> {
-    using A = Accumulator<T>;
-    reduce_axes(
-        source.host(), dense.data<T>(), source.shape(), reduced,
-        MutableTensor(target).mutable_span<T>().data(), [](T x) { return convert_element<A>(x); },
-        std::plus<A>(), [](A sum) { return convert_element<T>(sum); });
-  });
+  const Summation sum(source.dtype(), source.shape(), axes_summed(source.shape(), target.shape()));
+  const detail::Blocks& blocks = sum.blocks();
+  const auto* terms = static_cast<const std::byte*>(dense.bytes());
+  Runtime::of(source.host())
+      .pool.parallel_for(blocks.count(), blocks.grain(), [&](auto begin, auto end) {
+        sum.add(begin, end, terms + blocks.at(begin).source * size_of(source.dtype()),
+                blocks.slab.inner);
+      });
+  sum.finish(target, 1);
 }
 
 }  // namespace tl::core

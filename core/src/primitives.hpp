@@ -8,6 +8,7 @@
 namespace tl::core {
 
 class Accelerator;
+class Backlog;
 
 void fill(const Tensor& target, const tl_value& number);
 /// A strided copy, which broadcasts and converts.
@@ -18,7 +19,10 @@ void sum_to(const Tensor& target, const Tensor& source);
 /// A CPU tensor of rank 0 on any device, with no wait for a transfer.
 Tensor number_on(Accelerator* accelerator, const Tensor& number);
 
-/// A new contiguous tensor.
-Tensor converted(const Tensor& source, DType dtype);
+// Each of these gives a new contiguous tensor, and puts the work off if it has a backlog.
+Tensor converted(const Tensor& source, DType dtype, Backlog* backlog = nullptr);
+/// Of two tensors of one shape and dtype.
+Tensor added(const Tensor& a, const Tensor& b, Backlog* backlog);
+Tensor summed_to(const Tensor& source, Dims shape, DType dtype, Backlog* backlog);
 
 }  // namespace tl::core

@@ -30,11 +30,15 @@ std::vector<ProfileEntry> Profiler::entries() const {
 std::string Profiler::table() const {
   using Microseconds = std::chrono::duration<double, std::micro>;
   Microseconds total{};
-  for (const auto& [key, entry] : entries_) total += entry.time;
-  std::string text =
-      fmt::format("{:<16} {:<8} {:>8} {:>12} {:>6}\n", "op", "pass", "calls", "time (us)", "share");
+  std::size_t width = 16;
+  for (const auto& [key, entry] : entries_) {
+    total += entry.time;
+    width = std::max(width, entry.op.size());
+  }
+  std::string text = fmt::format("{:<{}} {:<8} {:>8} {:>12} {:>6}\n", "op", width, "pass", "calls",
+                                 "time (us)", "share");
   for (const ProfileEntry& entry : entries()) {
-    text += fmt::format("{:<16} {:<8} {:>8} {:>12.1f} {:>5.0f}%\n", entry.op,
+    text += fmt::format("{:<{}} {:<8} {:>8} {:>12.1f} {:>5.0f}%\n", entry.op, width,
                         entry.backward ? "backward" : "forward", entry.calls,
                         Microseconds(entry.time).count(), 100 * (entry.time / total));
   }

@@ -83,6 +83,15 @@ const Tensor& first_output(const LoopOperands& outputs) {
           })->tensor;
 }
 
+std::string identity_of(std::string_view owner, const Program& program) {
+  std::string identity =
+      std::to_string(owner.size()) + " " + std::to_string(program.results.size()) + " ";
+  identity += owner;
+  identity += raw_bytes(program.results.data(), program.results.size());
+  identity += raw_bytes(program.instructions.data(), program.instructions.size());
+  return identity;
+}
+
 }  // namespace
 
 std::shared_ptr<const ProgramCache::Entry> ProgramCache::find(const Loop& loop,
@@ -106,10 +115,7 @@ std::shared_ptr<const ProgramCache::Entry> ProgramCache::find(const Loop& loop,
   Entry entry{trace_loop(first_output(outputs).host(), loop, inputs, outputs)};
   for (const tl_value& value : loop.attributes) entry.attributes.push_back(Value::from_abi(value));
   const Program& program = entry.program;
-  std::string identity(raw_bytes(&loop.name, 1));
-  identity += std::to_string(program.results.size()) + " ";
-  identity += raw_bytes(program.results.data(), program.results.size());
-  identity += raw_bytes(program.instructions.data(), program.instructions.size());
+  std::string identity = identity_of(raw_bytes(&loop.name, 1), program);
 
   lock.lock();
   if (!ids_.contains(identity) && loop.function != nullptr) {
@@ -119,6 +125,12 @@ std::shared_ptr<const ProgramCache::Entry> ProgramCache::find(const Loop& loop,
   }
   entry.id = ids_.try_emplace(std::move(identity), ids_.size() + 1).first->second;
   return entries_[key] = std::make_shared<const Entry>(std::move(entry));
+}
+
+std::uint64_t ProgramCache::id_of(const std::string& name, const Program& program) {
+  std::string identity = "fused " + identity_of(name, program);
+  const std::lock_guard lock(mutex_);
+  return ids_.try_emplace(std::move(identity), ids_.size() + 1).first->second;
 }
 
 void ProgramCache::run(const Accelerator& accelerator, const Loop& loop, const LoopOperands& inputs,
@@ -140,18 +152,24 @@ void ProgramCache::run(const Accelerator& accelerator, const Loop& loop, const L
   for (const LoopOperand& output : outputs) {
     if (output.tensor != nullptr) written.push_back(with_elements(*output.tensor));
   }
+  launch(accelerator, program, entry->id, loop.name, {constants.data(), constants.size()},
+         {read.data(), read.size()}, {written.data(), written.size()});
+}
 
+void launch(const Accelerator& accelerator, const Program& program, std::uint64_t id,
+            const char* name, std::span<const tl_constant> constants,
+            std::span<tl_tensor* const> inputs, std::span<tl_tensor* const> outputs) {
   const tl_program raw{.size = sizeof(tl_program),
                        .instruction_count = static_cast<std::int32_t>(program.instructions.size()),
-                       .id = entry->id,
-                       .name = loop.name,
+                       .id = id,
+                       .name = name,
                        .instructions = program.instructions.data(),
                        .constants = constants.data(),
                        .results = program.results.data(),
                        .constant_count = static_cast<std::int32_t>(constants.size()),
-                       .input_count = static_cast<std::int32_t>(read.size()),
-                       .output_count = static_cast<std::int32_t>(written.size())};
-  accelerator.call(accelerator.def.run, &raw, read.data(), written.data());
+                       .input_count = static_cast<std::int32_t>(inputs.size()),
+                       .output_count = static_cast<std::int32_t>(outputs.size())};
+  accelerator.call(accelerator.def.run, &raw, inputs.data(), outputs.data());
 }
 
 }  // namespace tl::core

@@ -6,6 +6,7 @@
 #include <new>
 #include <numeric>
 
+#include "fusion/backlog.hpp"
 #include "primitives.hpp"
 #include "runtime.hpp"
 
@@ -16,11 +17,12 @@ namespace {
 struct alignas(16) Block : tl_tensor {
   std::atomic<std::int64_t> references = 1;
   std::atomic<std::uint64_t> stamp = 0;
+  std::atomic<std::uint64_t> awaited_group = 0;
   boost::intrusive_ptr<Runtime> runtime;
   Accelerator* accelerator = nullptr;
   Tensor base;  // a view's owner, never itself a view, so that freeing does not recurse
   Buffer buffer;
-  std::shared_ptr<const void> owner;
+  std::shared_ptr<const void> owner;  // of foreign memory; or else a Recipe
   bool foreign = false;
 
   Allocator& allocator() const {
@@ -37,11 +39,6 @@ constexpr std::int64_t largest_size = std::int64_t{1} << 60;
 Block& block(const Tensor& tensor) {
   if (!tensor.defined()) fail(ErrorKind::argument, "the tensor is undefined");
   return *static_cast<Block*>(tensor.handle());
-}
-
-std::uint64_t next_id() {
-  static std::atomic<std::uint64_t> last = 0;
-  return last.fetch_add(1, std::memory_order_relaxed) + 1;
 }
 
 /// DLPack's DLDataTypeCode.
@@ -101,6 +98,11 @@ Reach reach_of(Dims shape, Dims strides, DType dtype) {
 
 }  // namespace
 
+std::uint64_t next_id() {
+  static std::atomic<std::uint64_t> last = 0;
+  return last.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
 std::int64_t checked_bytes(Dims shape, DType dtype) {
   if (static_cast<std::size_t>(dtype) >= dtype_count) {
     fail(ErrorKind::dtype, static_cast<tl_dtype>(dtype), " is not a dtype");
@@ -158,6 +160,7 @@ Tensor wrap(Runtime& runtime, Accelerator* accelerator, const void* first, DType
 
 Tensor make_view(const Tensor& base, Dims shape, Dims strides, std::int64_t offset) {
   const Reach reach = reach_of(shape, strides, base.dtype());
+  settle(base);
   const Block& source = block(base);
   const auto storage = static_cast<std::int64_t>(source.view.storage_bytes);
   auto start = static_cast<std::int64_t>(source.view.byte_offset);
@@ -188,6 +191,11 @@ Tensor hollow(const Tensor& tensor) {
                     tensor.dtype(), tensor.id());
 }
 
+Tensor make_hollow(Runtime& runtime, Accelerator* accelerator, Dims shape, DType dtype) {
+  checked_bytes(shape, dtype);
+  return make_block(runtime, accelerator, shape, dtype, next_id());
+}
+
 Tensor duplicate(const Tensor& tensor) {
   Tensor result = converted(tensor, tensor.dtype());
   block(result).id = tensor.id();
@@ -203,7 +211,41 @@ Tensor from_column_major(const Tensor& filled) {
   return contiguous(make_view(filled, shape, strides, 0));
 }
 
-Tensor snapshot(const Tensor& tensor) { return block(tensor).foreign ? duplicate(tensor) : tensor; }
+bool is_foreign(const Tensor& tensor) { return block(tensor).foreign; }
+
+void start_waiting(const Tensor& tensor, std::uint64_t group,
+                   std::shared_ptr<const Recipe> recipe) {
+  block(tensor).owner = std::move(recipe);
+  block(tensor).awaited_group.store(group, std::memory_order_relaxed);
+}
+
+void stop_waiting(const Tensor& tensor, const Tensor& elements) {
+  Block& waiting = block(tensor);
+  waiting.owner = nullptr;
+  waiting.base = elements;
+  waiting.view.data = block(elements).view.data;
+  waiting.view.storage_bytes = block(elements).view.storage_bytes;
+  waiting.awaited_group.store(0, std::memory_order_release);
+}
+
+std::uint64_t awaited_group(const Tensor& tensor) {
+  return block(tensor).awaited_group.load(std::memory_order_acquire);
+}
+
+std::shared_ptr<const Recipe> awaited_recipe(const Tensor& tensor) {
+  return std::static_pointer_cast<const Recipe>(block(tensor).owner);
+}
+
+Tensor as_recipe(const Tensor& tensor) {
+  Tensor recipe = hollow(tensor);
+  block(recipe).owner = block(tensor).owner;
+  return recipe;
+}
+
+const Recipe* recipe_of(const Tensor& tensor) {
+  if (awaited_group(tensor) != 0 || block(tensor).foreign) return nullptr;
+  return static_cast<const Recipe*>(block(tensor).owner.get());
+}
 
 Accelerator* accelerator_of(const tl_tensor* tensor) {
   if (tensor == nullptr) fail(ErrorKind::argument, "the tensor is undefined");
@@ -219,7 +261,8 @@ void release(tl_tensor* tensor) {
   if (dying == nullptr || dying->references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
   if (dying->buffer.data != nullptr) dying->allocator().release(dying->buffer);
   // Queued work may still read the memory that the owner keeps alive.
-  if (dying->owner && dying->accelerator != nullptr) dying->accelerator->wait_quietly();
+  if (dying->foreign && dying->owner && dying->accelerator != nullptr)
+    dying->accelerator->wait_quietly();
   dying->~Block();
   operator delete(dying);
 }

@@ -13,6 +13,7 @@ namespace tl::core {
 
 class Accelerator;
 class Runtime;
+struct Recipe;
 
 using TensorList = boost::container::small_vector<Tensor, 3>;
 using SmallShape = boost::container::small_vector<std::int64_t, 6>;
@@ -29,10 +30,14 @@ Tensor wrap(Runtime& runtime, Accelerator* accelerator, const void* first, DType
             Dims strides, std::shared_ptr<const void> owner);
 Tensor make_view(const Tensor& base, Dims shape, Dims strides, std::int64_t offset);
 
+/// Above every id so far.
+std::uint64_t next_id();
+
 /// The same elements under a new id, which tapes take for another value.
 Tensor alias(const Tensor& tensor);
 /// The same id, shape and dtype, without keeping the elements alive.
 Tensor hollow(const Tensor& tensor);
+Tensor make_hollow(Runtime& runtime, Accelerator* accelerator, Dims shape, DType dtype);
 /// A contiguous copy under the same id.
 Tensor duplicate(const Tensor& tensor);
 
@@ -43,8 +48,23 @@ inline Tensor contiguous(const Tensor& tensor) {
 /// For a contiguous tensor that was filled with the first index varying fastest: the value meant.
 Tensor from_column_major(const Tensor& filled);
 
-/// The tensor, or a copy if its memory is the caller's and so may change later.
-Tensor snapshot(const Tensor& tensor);
+/// Whether its memory is the caller's, and so may change later.
+bool is_foreign(const Tensor& tensor);
+inline Tensor snapshot(const Tensor& tensor) {
+  return is_foreign(tensor) ? duplicate(tensor) : tensor;
+}
+
+// Under fusion a hollow tensor waits for a group to give it elements. Only the thread that made it
+// may go further than to ask which group, until that is 0.
+void start_waiting(const Tensor& tensor, std::uint64_t group, std::shared_ptr<const Recipe> recipe);
+void stop_waiting(const Tensor& tensor, const Tensor& elements);
+std::uint64_t awaited_group(const Tensor& tensor);
+/// Null for a sum.
+std::shared_ptr<const Recipe> awaited_recipe(const Tensor& tensor);
+/// A waiting tensor's id and recipe, as a tensor that never has elements.
+Tensor as_recipe(const Tensor& tensor);
+/// Null unless the tensor comes from `as_recipe`.
+const Recipe* recipe_of(const Tensor& tensor);
 
 Accelerator* accelerator_of(const tl_tensor* tensor);
 inline Accelerator* accelerator_of(const Tensor& tensor) { return accelerator_of(tensor.handle()); }

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "dispatch.hpp"
+#include "fusion/backlog.hpp"
 #include "primitives.hpp"
 #include "recording.hpp"
 #include "runtime.hpp"
@@ -15,9 +16,9 @@ namespace tl {
 namespace core {
 namespace {
 
-Tensor in_dtype(Tensor gradient, DType dtype) {
+Tensor in_dtype(Tensor gradient, DType dtype, Backlog* backlog = nullptr) {
   if (!gradient.defined() || gradient.dtype() == dtype) return gradient;
-  Tensor result = converted(gradient, dtype);
+  Tensor result = converted(gradient, dtype, backlog);
   if (checks_finite() && dtypes::halves.contains(dtype)) check_narrowing_finite(result, gradient);
   return result;
 }
@@ -44,6 +45,7 @@ class Sweep {
       found->second.gradient = upstream;
     }
     std::for_each(steps_.rbegin(), steps_.rend(), [&](const Invocation* call) { step(*call); });
+    backlog_.finish();
   }
 
   Tensor gradient_of(const Tensor& source) const {
@@ -69,28 +71,32 @@ class Sweep {
   }
 
   /// Frees each gradient once it is used, unless it was asked for.
-  Tensor take_gradient(const Tensor& output) {
+  Tensor take_gradient(const Tensor& output, Backlog* backlog) {
     if (!can_have_gradient(output)) return {};
     Dependent& value = values_.at(output.id());
-    return in_dtype(value.is_source ? value.gradient : std::move(value.gradient), output.dtype());
+    return in_dtype(value.is_source ? value.gradient : std::move(value.gradient), output.dtype(),
+                    backlog);
   }
 
   void step(const Invocation& call) {
+    Backlog* backlog = call.is_fused ? &backlog_ : nullptr;
     TensorList upstream;
-    for (const Tensor& output : call.outputs) upstream.push_back(take_gradient(output));
+    for (const Tensor& output : call.outputs) upstream.push_back(take_gradient(output, backlog));
     if (std::none_of(upstream.begin(), upstream.end(), std::mem_fn(&Tensor::defined))) return;
     for (std::size_t i = 0; i < upstream.size(); ++i) {
       if (upstream[i].defined() || !can_have_gradient(call.outputs[i])) continue;
       upstream[i] = zeros_like(call.outputs[i]);
     }
     const Mask wanted = dependent_inputs(call);
-    const TensorList gradients = run_backward(call, upstream, {wanted.data(), wanted.size()});
+    const TensorList gradients =
+        run_backward(call, upstream, {wanted.data(), wanted.size()}, backlog);
     for (std::size_t i = 0; i < wanted.size(); ++i) {
-      if (wanted[i] != 0) accumulate(call, i, gradients[i]);
+      if (wanted[i] != 0) accumulate(call, i, gradients[i], backlog);
     }
   }
 
-  void accumulate(const Invocation& call, std::size_t input, const Tensor& gradient) {
+  void accumulate(const Invocation& call, std::size_t input, const Tensor& gradient,
+                  Backlog* backlog) {
     Tensor& total = values_.at(call.inputs[input].id()).gradient;
     if (!total.defined()) {
       total = gradient;
@@ -98,12 +104,13 @@ class Sweep {
     }
     // In a half type a long sum would stall: 256 + 1 is 256 in bfloat16.
     const DType dtype = compute_dtype(gradient.dtype());
-    const Tensor sum = empty_like(gradient, gradient.shape(), dtype);
-    add(sum, in_dtype(total, dtype), in_dtype(gradient, dtype));
+    const Tensor sum =
+        added(in_dtype(total, dtype, backlog), in_dtype(gradient, dtype, backlog), backlog);
     if (checks_finite()) check_accumulation_finite(call, input, sum, total, gradient);
     total = sum;
   }
 
+  Backlog backlog_{Pass::backward};
   std::unordered_map<std::uint64_t, Dependent> values_;
   std::vector<const Invocation*> steps_;
 };

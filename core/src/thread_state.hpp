@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <utility>
 
 namespace tl {
@@ -8,8 +9,11 @@ class Profiler;
 
 namespace tl::core {
 
+class Backlog;
 struct Op;
 struct TapeData;
+
+enum class Pass : std::uint8_t { forward, backward };
 
 /// What surrounds the ops that one thread runs.
 struct ThreadState {
@@ -17,6 +21,8 @@ struct ThreadState {
   bool paused = false;          ///< under no_grad or inside a kernel
   bool in_kernel = false;       ///< an op called here is part of another, for the diagnostics
   const Op* running = nullptr;  ///< the innermost op whose code this thread is in
+  Backlog* backlog = nullptr;   ///< the innermost
+  Backlog* fusing = nullptr;    ///< the same, if it takes the ops that are called here
   int depth = 0;
   int finite_checks = 0;
   Profiler* profiler = nullptr;
@@ -38,11 +44,12 @@ class Setting {
   T before_;
 };
 
-/// Around code that an op runs: what it calls is neither recorded nor watched.
+/// Around code that an op runs: what it calls is not recorded, watched or put off.
 struct InsideKernel {
   Setting<TapeData*> tape{this_thread.tape, nullptr};
   Setting<bool> paused{this_thread.paused, true};
   Setting<bool> in_kernel{this_thread.in_kernel, true};
+  Setting<Backlog*> fusing{this_thread.fusing, nullptr};
 };
 
 }  // namespace tl::core

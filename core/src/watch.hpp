@@ -12,32 +12,28 @@
 
 namespace tl::core {
 
-enum class Pass : std::uint8_t { forward, backward };
-
 /// Under a profiler it waits for the device at both ends, or it would time only the launch.
 class Stopwatch {
  public:
-  Stopwatch(const Invocation& call, Pass pass)
-      : call_(call),
-        pass_(pass),
-        profiler_(this_thread.in_kernel ? nullptr : this_thread.profiler) {
-    if (profiler_ != nullptr) start_ = now();
+  explicit Stopwatch(const Accelerator* accelerator, bool is_wanted = !this_thread.in_kernel)
+      : accelerator_(accelerator), profiler_(is_wanted ? this_thread.profiler : nullptr) {
+    if (is_running()) start_ = now();
   }
 
-  void stop() const {
-    if (profiler_ != nullptr) profiler_->add(call_.name(), pass_ == Pass::backward, now() - start_);
+  bool is_running() const { return profiler_ != nullptr; }
+  void stop(const std::string& name, Pass pass) const {
+    if (is_running()) profiler_->add(name, pass == Pass::backward, now() - start_);
   }
 
  private:
   using Clock = std::chrono::steady_clock;
 
   Clock::time_point now() const {
-    if (call_.accelerator != nullptr) call_.accelerator->synchronize();
+    if (accelerator_ != nullptr) accelerator_->synchronize();
     return Clock::now();
   }
 
-  const Invocation& call_;
-  Pass pass_;
+  const Accelerator* accelerator_;
   Profiler* profiler_;
   Clock::time_point start_;
 };

@@ -84,7 +84,7 @@ bool is_name(std::string_view text) {
          std::all_of(text.begin(), text.end(), continues_name);
 }
 
-void fail_at(std::string_view source, std::size_t offset, const std::string& message) {
+std::string point_at(std::string_view source, std::size_t offset, const std::string& message) {
   constexpr std::size_t context = 60;
   const std::string_view before = source.substr(0, offset);
   const std::size_t line_start = before.rfind('\n') + 1;
@@ -96,10 +96,14 @@ void fail_at(std::string_view source, std::size_t offset, const std::string& mes
   while (to < source.size() && !starts_character(source[to])) ++to;
   std::string shown(source.substr(from, to - from));
   std::replace(shown.begin(), shown.end(), '\t', ' ');
-  throw Error(ErrorKind::argument, fmt::format("{}column {}: {}\n  {}\n  {:>{}}",
-                                               line > 1 ? fmt::format("line {}, ", line) : "",
-                                               characters(before.substr(line_start)) + 1, message,
-                                               shown, '^', characters(before.substr(from)) + 1));
+  return fmt::format("{}column {}: {}\n  {}\n  {:>{}}",
+                     line > 1 ? fmt::format("line {}, ", line) : "",
+                     characters(before.substr(line_start)) + 1, message, shown, '^',
+                     characters(before.substr(from)) + 1);
+}
+
+void fail_at(std::string_view source, std::size_t offset, const std::string& message) {
+  throw Error(ErrorKind::argument, point_at(source, offset, message));
 }
 
 Tokens::Tokens(std::string_view source) : source_(source) {

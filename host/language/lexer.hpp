@@ -22,6 +22,7 @@ struct Token {
 bool is_name(std::string_view text);
 
 /// Throws an error that gives the column, and shows the line with a caret under it.
+std::string point_at(std::string_view source, std::size_t offset, const std::string& message);
 [[noreturn]] void fail_at(std::string_view source, std::size_t offset, const std::string& message);
 
 /// A text as tokens, with a cursor. Outside brackets a new line reads as `;`.

@@ -54,13 +54,6 @@ Literal parse_literal(Tokens& tokens) {
   return literal;
 }
 
-DType dtype_for(ValueType widest, DType default_dtype) {
-  if (widest == ValueType::boolean) return DType::boolean;
-  if (widest != ValueType::complex || dtypes::complexes.contains(default_dtype))
-    return default_dtype;
-  return default_dtype == DType::float64 ? DType::complex128 : DType::complex64;
-}
-
 Tensor parse_inline_value(const Registry& registry, std::string_view text, DType default_dtype) {
   Tokens tokens(text);
   const Literal literal = parse_literal(tokens);

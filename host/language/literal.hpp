@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "lexer.hpp"
-#include "tl/registry.hpp"
+#include "tl/graph.hpp"
 
 namespace tl::host {
 
@@ -20,8 +20,5 @@ Literal parse_literal(Tokens& tokens);
 
 /// Unless the text names a dtype, real numbers take `default_dtype`.
 Tensor parse_inline_value(const Registry& registry, std::string_view text, DType default_dtype);
-
-/// The dtype of numbers that meet no tensor, of which `widest` is the last in ValueType's order.
-DType dtype_for(ValueType widest, DType default_dtype);
 
 }  // namespace tl::host

@@ -178,10 +178,6 @@ class Parser {
 Program parse_program(std::string source) {
   Program program{.source = std::move(source)};
   Parser(program).parse();
-  std::set<std::string_view> used_later;
-  for (auto step = program.steps.rbegin(); step != program.steps.rend(); ++step) {
-    step->is_last_use = step->kind == Step::Kind::load && used_later.insert(step->name).second;
-  }
   return program;
 }
 

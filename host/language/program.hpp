@@ -10,7 +10,7 @@
 
 namespace tl::host {
 
-/// One instruction for a stack of values. A flat list runs, and is freed, with no recursion.
+/// One instruction for a stack of values. A flat list is compiled, and freed, with no recursion.
 struct Step {
   enum class Kind : std::uint8_t {
     constant,
@@ -27,7 +27,6 @@ struct Step {
   Value value = std::nullopt;
   std::size_t positional = 0;         ///< a call's arguments are these, and then
   std::vector<std::string> keywords;  ///< one for each of these
-  bool is_last_use = false;           ///< of the name that it loads
 };
 
 struct Program {

@@ -1,5 +1,5 @@
 # One suite for every device. TL_TEST_DEVICE names it, and TL_TEST_PLUGINS says where it is.
-add_library(tl_device_suite OBJECT agreement_test.cpp comparison.cpp interface_test.cpp)
+add_library(tl_device_suite OBJECT agreement_test.cpp comparison.cpp fusion_test.cpp interface_test.cpp)
 target_include_directories(tl_device_suite INTERFACE .)
 target_link_libraries(tl_device_suite PUBLIC tl::files tl_test_support)
 add_dependencies(tl_device_suite acme layers norms powers)

@@ -50,6 +50,26 @@ TEST_CASE("a training step makes no transfer") {
   CHECK(transfers == 8);
 }
 
+TEST_CASE("a fused group is one program, forward and backward") {
+  int runs = 0;
+  const auto count = [&](tl::LogLevel, std::string_view message) {
+    runs += message == "vault run" ? 1 : 0;
+  };
+  const tl::Registry registry = make_registry({.log = count, .log_level = tl::LogLevel::debug});
+  const auto chain = [](const Tensor& x) {
+    return tl::tanh(tl::call("snake", {x * 1.5}) * x + tl::softplus(x));
+  };
+  const Tensor on_cpu = registry.tensor<float>({-1, 0.5, 2});
+  const Tensor x = on_cpu.to("vault");
+
+  const auto [y, tape] = tl::with_tape([&] { return tl::fuse(chain)(x); });
+  CHECK(runs == 1);
+  const Tensor gradient = tape.gradient(y, {x}, registry.ones({3}).to("vault"))[0];
+  CHECK(runs == 2);
+  CHECK(same_bits(y, chain(on_cpu)));
+  CHECK(same_bits(gradient, slope(chain, on_cpu)));
+}
+
 TEST_CASE("a general op with no kernel there is refused") {
   CHECK_REFUSED(device, "[softmax] has no kernel for float32 on vault; it has one on cpu",
                 tl::softmax(floats({1}).to("vault")));

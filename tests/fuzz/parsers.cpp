@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "../../core/files/formats.hpp"
-#include "language/evaluate.hpp"
+#include "language/compile.hpp"
 #include "language/literal.hpp"
 #include "tl/print.hpp"
 
@@ -51,10 +51,10 @@ void run_expression(std::string_view text) {
     return;
   }
   const Program program = parse_program(std::string(text));
-  const Bindings inputs{{"x", no_ops().ones({2})}};
-  check_names(program, no_ops(), inputs);
-  Bindings kept;
-  to_string(evaluate(program, no_ops(), inputs, {tl::DType::float32, tl::cpu}, kept));
+  const tl::Graph graph = compile(program, no_ops(), {"x"}, {tl::DType::float32, tl::cpu});
+  tl::Bindings inputs;
+  for (const tl::Port& input : graph.inputs()) inputs[input.name] = no_ops().ones({2});
+  to_string(graph.run(inputs)["out"]);
 }
 
 }  // namespace

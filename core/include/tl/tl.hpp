@@ -6,6 +6,7 @@
 #include "tl/control_flow.hpp"      // IWYU pragma: export
 #include "tl/custom_op.hpp"         // IWYU pragma: export
 #include "tl/diagnostics.hpp"       // IWYU pragma: export
+#include "tl/fuse.hpp"              // IWYU pragma: export
 #include "tl/gradients.hpp"         // IWYU pragma: export
 #include "tl/ops.hpp"               // IWYU pragma: export
 #include "tl/print.hpp"             // IWYU pragma: export

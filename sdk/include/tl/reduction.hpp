@@ -30,6 +30,8 @@ namespace detail {
 /// An array seen as (outer, rows, inner), to be reduced along its rows.
 struct Slab {
   std::int64_t outer, rows, inner;
+
+  bool operator==(const Slab&) const = default;
 };
 
 inline constexpr std::int64_t fold_width = 256;
@@ -91,45 +93,78 @@ auto fold_few(const In* in, std::int64_t count, Load load, Combine combine) {
   return result;
 }
 
-/// Reduces blocks of rows in parallel. Leaves in `slab.rows` the number of blocks.
+/// A slab cut into blocks of rows and strips of columns, each of which is reduced to one row.
+struct Blocks {
+  struct Block {
+    std::int64_t source, target, rows, width;
+  };
+
+  explicit Blocks(Slab whole)
+      : slab(whole),
+        width(std::min(slab.inner, fold_width)),
+        height(std::min(slab.rows, parallel_grain / width)),
+        down(divide_up(slab.rows, height)),
+        across(divide_up(slab.inner, width)) {}
+
+  std::int64_t count() const { return slab.outer * down * across; }
+  std::int64_t grain() const { return parallel_grain / (height * width); }
+  /// Whether each block's elements follow one another, and those of the block before.
+  bool are_adjacent() const { return across == 1; }
+  /// What is left to reduce afterwards.
+  Slab folded() const { return {slab.outer, down, slab.inner}; }
+  std::int64_t results() const { return slab.outer * down * slab.inner; }
+
+  Block at(std::int64_t index) const {
+    return at(index / across / down, index / across % down, index % across);
+  }
+  Block at(std::int64_t outer, std::int64_t block, std::int64_t strip) const {
+    const std::int64_t row = block * height;
+    const std::int64_t column = strip * width;
+    return {(outer * slab.rows + row) * slab.inner + column,
+            (outer * down + block) * slab.inner + column, std::min(height, slab.rows - row),
+            std::min(width, slab.inner - column)};
+  }
+
+  /// `in` starts with block `begin`, and its rows are `stride` apart.
+  template <class A, class In, class Load, class Combine>
+  void fold(std::int64_t begin, std::int64_t end, const In* in, std::int64_t stride, A* out,
+            Load load, Combine combine) const {
+    if (slab.inner == 1 && slab.rows <= fold_leaf) {
+      for (std::int64_t i = begin; i < end; ++i)
+        out[i] = fold_few(in + (i - begin) * slab.rows, slab.rows, load, combine);
+      return;
+    }
+    std::int64_t strip = begin % across;
+    std::int64_t block = begin / across % down;
+    std::int64_t outer = begin / across / down;
+    const std::int64_t first = at(outer, block, strip).source;
+    for (; begin < end; ++begin) {
+      const auto [source, target, rows, columns] = at(outer, block, strip);
+      if (are_adjacent()) {
+        fold_narrow_rows(in + (source - first), rows, columns, out + target, load, combine);
+      } else {
+        fold_rows(in + (source - first), rows, stride, columns, out + target, load, combine);
+      }
+      if (++strip == across) strip = 0;
+      if (strip == 0 && ++block == down) block = 0;
+      if (strip == 0 && block == 0) ++outer;
+    }
+  }
+
+  Slab slab;
+  std::int64_t width, height, down, across;
+};
+
+/// Reduces the blocks in parallel. Leaves in `slab` what remains.
 template <class A, class In, class Load, class Combine>
 std::unique_ptr<A[]> fold_blocks(const tl_host* host, const In* in, Slab& slab, Load load,
                                  Combine combine) {
-  const Slab from = slab;
-  const std::int64_t width = std::min(from.inner, fold_width);
-  const std::int64_t block_rows = std::min(from.rows, parallel_grain / width);
-  const std::int64_t blocks = divide_up(from.rows, block_rows);
-  const std::int64_t strips = divide_up(from.inner, width);
-  auto out = std::make_unique_for_overwrite<A[]>(from.outer * blocks * from.inner);
-
-  const auto run = [&](std::int64_t begin, std::int64_t end) {
-    if (from.inner == 1 && from.rows <= fold_leaf) {
-      for (std::int64_t i = begin; i < end; ++i)
-        out[i] = fold_few(in + i * from.rows, from.rows, load, combine);
-      return;
-    }
-    std::int64_t strip = begin % strips;
-    std::int64_t block = begin / strips % blocks;
-    std::int64_t outer = begin / strips / blocks;
-    for (std::int64_t task = begin; task < end; ++task) {
-      const std::int64_t row = block * block_rows;
-      const std::int64_t column = strip * width;
-      const In* source = in + (outer * from.rows + row) * from.inner + column;
-      A* target = out.get() + (outer * blocks + block) * from.inner + column;
-      const std::int64_t rows = std::min(block_rows, from.rows - row);
-      if (strips == 1) {
-        fold_narrow_rows(source, rows, width, target, load, combine);
-      } else {
-        fold_rows(source, rows, from.inner, std::min(width, from.inner - column), target, load,
-                  combine);
-      }
-      if (++strip == strips) strip = 0;
-      if (strip == 0 && ++block == blocks) block = 0;
-      if (strip == 0 && block == 0) ++outer;
-    }
-  };
-  parallel_for(host, from.outer * blocks * strips, parallel_grain / (block_rows * width), run);
-  slab.rows = blocks;
+  const Blocks blocks(slab);
+  auto out = std::make_unique_for_overwrite<A[]>(blocks.results());
+  parallel_for(host, blocks.count(), blocks.grain(), [&](std::int64_t begin, std::int64_t end) {
+    blocks.fold(begin, end, in + blocks.at(begin).source, slab.inner, out.get(), load, combine);
+  });
+  slab = blocks.folded();
   return out;
 }
 
@@ -156,6 +191,20 @@ inline Slab take_longest_run(Shape& shape, const std::vector<bool>& reduced) {
   return slab;
 }
 
+template <class A, class Out, class Combine, class Finish>
+void finish_reduction(const tl_host* host, const A* partial, Slab slab, Shape shape,
+                      const std::vector<bool>& reduced, Out* out, Combine combine, Finish finish) {
+  std::unique_ptr<A[]> fewer;
+  while (slab.rows > 1 || (slab = take_longest_run(shape, reduced)).rows > 1) {
+    fewer = fold_blocks<A>(host, partial, slab, std::identity{}, combine);
+    partial = fewer.get();
+  }
+  parallel_for(host, slab.outer * slab.inner, parallel_grain,
+               [&](std::int64_t begin, std::int64_t end) {
+                 std::transform(partial + begin, partial + end, out + begin, finish);
+               });
+}
+
 }  // namespace detail
 
 /// Writes to `out` the reduction of the non-empty `in` over the axes marked in `reduced`.
@@ -166,14 +215,8 @@ void reduce_axes(const tl_host* host, const In* in, Shape shape, const std::vect
                  Out* out, Load load, Combine combine, Finish finish) {
   using A = decltype(load(*in));
   detail::Slab slab = detail::take_longest_run(shape, reduced);
-  auto partial = detail::fold_blocks<A>(host, in, slab, load, combine);
-  while (slab.rows > 1 || (slab = detail::take_longest_run(shape, reduced)).rows > 1) {
-    partial = detail::fold_blocks<A>(host, partial.get(), slab, std::identity{}, combine);
-  }
-  parallel_for(host, slab.outer * slab.inner, parallel_grain,
-               [&](std::int64_t begin, std::int64_t end) {
-                 std::transform(partial.get() + begin, partial.get() + end, out + begin, finish);
-               });
+  const auto partial = detail::fold_blocks<A>(host, in, slab, load, combine);
+  detail::finish_reduction(host, partial.get(), slab, shape, reduced, out, combine, finish);
 }
 
 }  // namespace tl

@@ -106,6 +106,7 @@ class Tensor {
 
   /// The same in the memory of the tensor's own device, for a kernel that runs there.
   const void* device_bytes() const {
+    if (get().view.data == nullptr) contiguous();  // which runs a fused pass that it waits for
     if (get().view.data == nullptr) {
       fail(ErrorKind::gradient, "this tensor's elements were not kept for the backward pass, as ",
            "the op's schema does not say that its gradient reads them");

@@ -47,7 +47,7 @@ Vec<T> wide_exp(Wide<T> x) {
 
 /// x^y, with the special cases of C's pow.
 template <class T>
-Vec<T> power(Vec<T> x, Vec<T> y) {
+Vec<T> any_power(Vec<T> x, Vec<T> y) {
   const Vec<T> a = abs(x);
   // A larger exponent overflows or underflows for every base but 1.
   const Vec<T> usual = wide_exp(wide_log(a) * Wide<T>{clamp(y, -0x1p70, 0x1p70), 0});
@@ -62,6 +62,12 @@ Vec<T> power(Vec<T> x, Vec<T> y) {
     return select(y == 0 || x == 1, 1, result);
   };
   return select_rarely(!(x > 0 && x < infinity<T>) || isnan(y), special, usual);
+}
+
+/// Most powers that programs ask for are squares.
+template <class T>
+Vec<T> power(Vec<T> x, Vec<T> y) {
+  return select_rarely(!(y == 2), [&] { return any_power(x, y); }, x * x);
 }
 
 template <class T>

@@ -292,7 +292,7 @@ typedef struct tl_program {
   uint32_t size;
   int32_t instruction_count;
   uint64_t id;      /* in one registry, programs with one id differ only in their constants */
-  const char* name; /* of the op, for errors */
+  const char* name; /* of the op, or the fused ops, for errors */
   const tl_instruction* instructions;
   const tl_constant* constants;
   const int32_t* results; /* the instruction behind each output */
@@ -481,7 +481,8 @@ typedef struct tl_op_def {
   tl_call_fn infer;
   tl_call_fn compose;
   /* A backward pass that only calls the host, and so serves every device and any strides.
-   * A kernel's own wins. An elementwise op may leave its gradients in the output's shape. */
+   * A kernel's own wins. An elementwise op may leave its gradients in the output's shape, and its
+   * upstream gradient's data may be null, until a host function has needed the elements. */
   tl_call_fn gradient;
   /* Optional. Null for an extension that the op lacks. */
   const void* (*extension)(const char* name);
@@ -526,7 +527,8 @@ typedef struct tl_device_def {
    * `sum_to` gets a contiguous source, which is larger than its target. */
   tl_status (*copy)(void* state, tl_tensor* target, tl_tensor* source);
   tl_status (*sum_to)(void* state, tl_tensor* target, tl_tensor* source);
-  /* The outputs have one shape, to which the inputs broadcast. All have any strides. */
+  /* The outputs have one shape, to which the inputs broadcast. All have any strides. There are at
+   * most TL_MAX_LOOP_INPUTS outputs, and one more input than that. */
   tl_status (*run)(void* state, const tl_program* program, tl_tensor* const* inputs,
                    tl_tensor* const* outputs);
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("TL_BUILD", ROOT / "build"))
 only_release = pytest.mark.skipif(
     os.environ.get("TL_BUILD_TYPE", "Release") != "Release",
@@ -37,6 +37,16 @@ class Host:
         self("run", *arguments, "-o", "out.npz")
         with np.load("out.npz") as archive:
             return dict(archive)
+
+    def run(self, program, arrays, *arguments):
+        """Through safetensors, which holds any name, and bfloat16."""
+        from safetensors.numpy import load_file, save_file
+
+        save_file(
+            {name: np.array(array, order="C") for name, array in arrays.items()}, "in.safetensors"
+        )
+        self("run", program, "in.safetensors", *arguments, "-o", "out.safetensors")
+        return load_file("out.safetensors")
 
     def refusal(self, *arguments, status=1, **options):
         done = self.start(*arguments, **options)

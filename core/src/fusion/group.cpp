@@ -1,0 +1,161 @@
+#include "group.hpp"
+
+#include <algorithm>
+
+#include "splice.hpp"
+#include "tile_program.hpp"
+
+namespace tl::core {
+namespace {
+
+/// It bounds the recursion through recipes, and what a backward pass computes again.
+constexpr std::size_t most_steps = 128;
+
+}  // namespace
+
+Group::Group(Runtime& runtime, Accelerator* accelerator, Dims shape)
+    : runtime_(&runtime), accelerator_(accelerator), shape_(shape), serial_(next_id()) {}
+
+bool Group::is_for(const Runtime& runtime, const Accelerator* accelerator, Dims shape) const {
+  return runtime_ == &runtime && accelerator_ == accelerator && shape == shape_;
+}
+
+void Group::Reach::include(const Step& step) {
+  if (std::find(steps.rbegin(), steps.rend(), &step) != steps.rend()) return;
+  for (const auto& [tensor, dtype] : step.inputs) {
+    if (!tensor.defined()) continue;
+    if (const Recipe* recipe = recipe_of(tensor)) {
+      include(*recipe->step);
+    } else if (std::ranges::find(inputs, tensor.handle(), &Tensor::handle) == inputs.end()) {
+      inputs.push_back(tensor);
+    }
+  }
+  steps.push_back(&step);
+}
+
+std::size_t Group::array_count() const {
+  return std::ranges::count_if(
+      reach_.inputs, [](const Tensor& input) { return !input.is_on_cpu() || input.numel() > 1; });
+}
+
+bool Group::add(const std::shared_ptr<const Step>& step, const LoopOperands& outputs) {
+  if (added_.size() == most_steps) return false;
+  // A device's kernel takes only so many arrays, and each stays in memory while the group waits.
+  const std::size_t most_arrays = std::max<std::size_t>(TL_MAX_LOOP_INPUTS, array_count());
+  const auto [steps, inputs] = std::pair(reach_.steps.size(), reach_.inputs.size());
+  reach_.include(*step);
+  if (!added_.empty() && array_count() > most_arrays) {
+    reach_.steps.resize(steps);
+    reach_.inputs.resize(inputs);
+    return false;
+  }
+  added_.push_back(step);
+  for (std::size_t i = 0; const std::optional<Recipe>& recipe : step->outputs) {
+    const Tensor* output = outputs[i++].tensor;
+    if (recipe) start_waiting(results_.emplace_back(*output), serial_, {step, &*recipe});
+  }
+  return true;
+}
+
+bool Group::add_sum(const Tensor& target, const Tensor& terms, Summation summation, double divisor,
+                    const char* name, std::size_t label) {
+  if (!sums_.empty() && sums_[0].summation.blocks().slab != summation.blocks().slab) return false;
+  start_waiting(target, serial_, nullptr);
+  sums_.push_back(
+      {target, awaited_recipe(terms).get(), std::move(summation), divisor, name, label});
+  return true;
+}
+
+void Group::run() {
+  runtime_->require_open();  // or the ops' names are gone too
+  try {
+    run_pass();
+  } catch (const StepError&) {
+    throw;
+  } catch (const Error& error) {
+    throw StepError(name(), labels().back(), error);
+  }
+}
+
+void Group::run_pass() {
+  std::erase_if(results_, std::not_fn(is_shared));
+  std::vector<Store> stores;
+  stores.reserve(results_.size());
+  for (const Tensor& result : results_) {
+    stores.push_back({awaited_recipe(result).get(), allocate_like(result, shape_, result.dtype())});
+  }
+  if (accelerator_ != nullptr) {
+    run_spliced(*runtime_, *accelerator_, name(), reach_.steps, stores);
+  } else if (!sums_.empty()) {
+    run_with_sums(stores);
+  } else {
+    const TileProgram program(runtime_.get(), shape_, reach_.steps, stores, {});
+    runtime_->pool.parallel_for(element_count(shape_), parallel_grain, [&](auto begin, auto end) {
+      TileProgram::Worker(program).run(begin, end);
+    });
+  }
+  for (std::size_t i = 0; i < stores.size(); ++i) stop_waiting(results_[i], stores[i].target);
+}
+
+/// The pass follows the sums' blocks, each of which is summed while it is in the cache.
+void Group::run_with_sums(const std::vector<Store>& stores) const {
+  std::vector<const Recipe*> terms(sums_.size());
+  std::ranges::transform(sums_, terms.begin(), &Sum::terms);
+  const TileProgram program(runtime_.get(), shape_, reach_.steps, stores, terms);
+  const detail::Blocks& blocks = sums_[0].summation.blocks();
+  const std::int64_t capacity = std::min(parallel_grain, element_count(shape_));
+
+  runtime_->pool.parallel_for(blocks.count(), blocks.grain(), [&](auto begin, auto end) {
+    TileProgram::Worker worker(program);
+    std::vector<std::unique_ptr<std::byte[]>> memory;
+    std::vector<std::byte*> buffers;
+    for (const Recipe* value : terms) {
+      memory.push_back(
+          std::make_unique_for_overwrite<std::byte[]>(capacity * size_of(value->stored)));
+      buffers.push_back(memory.back().get());
+    }
+    for (std::int64_t next = 0; begin < end; begin = next) {
+      const detail::Blocks::Block first = blocks.at(begin);
+      next = blocks.are_adjacent() ? std::min(end, begin + blocks.grain()) : begin + 1;
+      if (blocks.are_adjacent()) {
+        worker.run(first.source, blocks.at(next).source, buffers);
+      } else {
+        for (std::int64_t row = 0; row < first.rows; ++row) {
+          const std::int64_t source = first.source + row * blocks.slab.inner;
+          worker.run(source, source + first.width, buffers, row * first.width);
+        }
+      }
+      for (std::size_t i = 0; i < sums_.size(); ++i) {
+        sums_[i].summation.add(begin, next, buffers[i], first.width);
+      }
+    }
+  });
+  for (const Sum& sum : sums_) {
+    const Tensor total = allocate_like(sum.target, sum.target.shape(), sum.target.dtype());
+    sum.summation.finish(total, sum.divisor);
+    stop_waiting(sum.target, total);
+  }
+}
+
+std::string Group::name() const {
+  std::vector<std::string_view> names;
+  std::string text;
+  const auto mention = [&](std::string_view name) {
+    if (std::ranges::find(names, name) != names.end()) return;
+    text.append(names.empty() ? "" : "+").append(name);
+    names.push_back(name);
+  };
+  for (const auto& step : added_) mention(step->loop.name);
+  for (const Sum& sum : sums_) mention(sum.name);
+  return text;
+}
+
+std::vector<std::size_t> Group::labels() const {
+  std::vector<std::size_t> list;
+  list.reserve(added_.size() + sums_.size());
+  for (const auto& step : added_) list.push_back(step->label);
+  for (const Sum& sum : sums_) list.push_back(sum.label);
+  return list;
+}
+
+}  // namespace tl::core

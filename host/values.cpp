@@ -1,0 +1,106 @@
+#include "values.hpp"
+
+#include "language/lexer.hpp"
+#include "language/literal.hpp"
+#include "language/numbers.hpp"
+
+namespace tl::host {
+namespace {
+
+/// Arguments of the form NAME=VALUE, and bare files.
+struct Arguments {
+  std::map<std::string, std::string> named;
+  std::vector<std::string> files;
+};
+
+Arguments sort_arguments(const std::vector<std::string>& values, const Parameters& parameters) {
+  Arguments arguments;
+  for (const std::string& value : values) {
+    const std::size_t equals = value.find('=');
+    const std::string name = value.substr(0, equals);
+    std::error_code not_a_path;
+    const bool may_be_name = parameters.contains(name) || name.find('/') == std::string::npos;
+    if (equals != std::string::npos && !name.empty() && may_be_name &&
+        !std::filesystem::exists(path_from_utf8(value), not_a_path)) {
+      if (!arguments.named.emplace(name, value.substr(equals + 1)).second) {
+        fail(ErrorKind::argument, "'", name, "' is given twice");
+      }
+    } else if (is_tensor_file(value)) {
+      arguments.files.push_back(value);
+    } else {
+      fail(ErrorKind::argument, "'", value,
+           "' is neither NAME=VALUE nor a .npy, .npz or .safetensors file");
+    }
+  }
+  return arguments;
+}
+
+/// The widest float dtype of the inputs, counting a complex number's parts. Those that the program
+/// uses have the first say.
+DType float_dtype_of(const Bindings& inputs, const Parameters& parameters) {
+  DTypes used;
+  DTypes given;
+  for (const auto& [name, tensor] : inputs) {
+    DTypes& set = parameters.contains(name) ? used : given;
+    set = set | tensor.dtype();
+  }
+  for (const DTypes set : {used, given}) {
+    for (const DType dtype : {DType::float64, DType::float32, DType::bfloat16, DType::float16}) {
+      if (set.contains(dtype)) return dtype;
+    }
+    if (set.contains(DType::complex128)) return DType::float64;
+    if (set.contains(DType::complex64)) return DType::float32;
+  }
+  return DType::float32;
+}
+
+}  // namespace
+
+Tensor inline_value(const Registry& registry, const std::string& what, const std::string& text,
+                    DType dtype) try {
+  return parse_inline_value(registry, text, dtype);
+} catch (const Error& error) {
+  const bool looks_like_file = is_name(std::filesystem::path(text).filename().string());
+  if (looks_like_file && !named_number(text)) {
+    fail(ErrorKind::argument, what, ": '", text,
+         "' is neither a number, a list, nor a .npy, .npz or .safetensors file");
+  }
+  fail(error.kind(), what, ": ", error.what());
+}
+
+GivenValues read_values(const Registry& registry, const std::vector<std::string>& arguments,
+                        const Parameters& parameters) {
+  const Arguments sorted = sort_arguments(arguments, parameters);
+  GivenValues given;
+  Bindings& tensors = given.tensors;
+  const auto is_needed = [&](const std::string& name) {
+    return !sorted.named.contains(name) && parameters.contains(name);
+  };
+  for (const std::string& file : sorted.files) {
+    const FileContents contents = load_supported(registry, path_from_utf8(file));
+    for (const auto& [name, reason] : contents.unsupported) {
+      if (is_needed(name))
+        fail(ErrorKind::dtype, "cannot read ", file, ": array '", name, "': ", reason);
+    }
+    for (const auto& [name, tensor] : contents.arrays) {
+      if (sorted.named.contains(name)) continue;
+      if (!tensors.emplace(name, tensor).second && is_needed(name)) {
+        fail(ErrorKind::argument, "two of the files have an array named '", name, "'");
+      }
+    }
+  }
+  for (const auto& [name, value] : sorted.named) {
+    given.named.insert(name);
+    if (is_tensor_file(value)) tensors[name] = load(registry, path_from_utf8(value));
+  }
+  const DType of_files = float_dtype_of(tensors, parameters);
+  for (const auto& [name, value] : sorted.named) {
+    if (is_tensor_file(value)) continue;
+    const auto declared = parameters.contains(name) ? parameters.at(name) : std::nullopt;
+    tensors[name] = inline_value(registry, name, value, declared.value_or(of_files));
+  }
+  given.float_dtype = float_dtype_of(tensors, parameters);
+  return given;
+}
+
+}  // namespace tl::host

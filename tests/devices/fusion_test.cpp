@@ -1,0 +1,37 @@
+#include "comparison.hpp"
+#include "random_program.hpp"
+
+namespace test {
+namespace {
+
+Tensors on_device(Tensors tensors) {
+  for (Tensor& tensor : tensors) tensor = with_same_layout(tensor);
+  return tensors;
+}
+
+TEST_CASE("random programs give the same values and gradients on the device, fused or not") {
+  // Each group is a kernel to compile.
+  const unsigned count = device_name() != "cuda" || is_sweep() ? 40 : 2;
+  for (unsigned seed = 0; seed < count; ++seed) {
+    CAPTURE(seed);
+    const RandomProgram program(seed, seed % 3 == 2 ? DType::float16 : DType::float32, 3 + seed, 3,
+                                8);
+    CHECK_EQ(change_from_fusing(program, on_device(program.inputs)), "");
+  }
+}
+
+TEST_CASE("a fused group may have more inputs and outputs than a kernel can") {
+  Tensors inputs;
+  for (int i = 0; i < 20; ++i) inputs.push_back(floats({static_cast<float>(i), 1}).to(device()));
+  const auto totals = tl::fuse([&] {
+    Tensors list{inputs[0]};
+    for (const Tensor& input : inputs) list.push_back(list.back() + input);
+    for (int i = 0; i < 20; ++i) list.push_back(list.back() + 1);
+    return list;
+  })();
+  CHECK_VALUES(totals[10], {45, 11});
+  CHECK_VALUES(totals.back(), {210, 41});
+}
+
+}  // namespace
+}  // namespace test
