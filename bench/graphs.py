@@ -159,9 +159,7 @@ def report_model(setup: Setup) -> None:
     from huggingface_hub import hf_hub_download
 
     model = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
-    print(
-        "| batch | tl, ms | ONNX Runtime | tl / ONNX Runtime | largest difference | gradient's error |"
-    )
+    print("| batch | tl, ms | ONNX Runtime | tl / that | largest difference | gradient's error |")
     print("|---|---|---|---|---|---|")
     for batch, length in ((8, 128), (3, 17)):
         random = np.random.default_rng(0)

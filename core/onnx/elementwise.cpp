@@ -53,7 +53,7 @@ Kernel read_mod(NodeReader& node) {
   return [](const Arguments& in) {
     const Tensor rest = in[0] % in[1];
     const Tensor signs_differ = logical_and(not_equal(rest, 0), not_equal(rest < 0, in[1] < 0));
-    const Tensor result = where(signs_differ, rest + in[1], rest);
+    Tensor result = where(signs_differ, rest + in[1], rest);
     if (!dtypes::floats.contains(result.dtype())) return result;
     return where(in[1] < 0, -(0 - result), result + 0);  // a zero takes the divisor's sign too
   };

@@ -10,7 +10,7 @@ namespace {
 std::string op_name(const NodeDef& node, const Registry& registry) {
   std::string plugin = node.domain;
   std::ranges::replace(plugin, '.', '_');  // a plugin's name has no dots
-  const std::string full = plugin + "." + node.op;
+  std::string full = plugin + "." + node.op;
   if (registry.contains(full)) return full;
   if (std::ranges::count(registry.list_ops(), node.op) != 0) return node.op;  // added in-process
   return registry.get(full).name;  // which fails, and suggests
@@ -19,7 +19,7 @@ std::string op_name(const NodeDef& node, const Registry& registry) {
 std::optional<Value> read_attribute(NodeReader& node, const AttributeDescription& attribute) {
   const auto found = node.def.attributes.find(attribute.name);
   if (found == node.def.attributes.end() && !attribute.required) return std::nullopt;
-  const auto is = [&]<class T>(T /*kind*/) {
+  const auto is = [&]<class T>(const T& /*kind*/) {
     return found != node.def.attributes.end() && std::holds_alternative<T>(found->second);
   };
   const std::string& name = attribute.name;

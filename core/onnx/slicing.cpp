@@ -59,7 +59,7 @@ Kernel read_split(NodeReader& node) {
 }
 
 Tensor sliced(const Tensor& x, const Shape& starts, const Shape& ends, std::optional<Shape> named,
-              std::optional<Shape> given_steps) {
+              const std::optional<Shape>& given_steps) {
   const Shape axes =
       resolve_axis_list(named ? *named : other_axes({}, std::ssize(starts)), x.ndim());
   const Shape steps = given_steps.value_or(Shape(starts.size(), 1));

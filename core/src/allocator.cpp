@@ -13,7 +13,6 @@
 namespace tl::core {
 namespace {
 
-constexpr std::size_t cache_line = 64;
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 
 /// Eight sizes for each doubling: near sizes share buffers, and at most an eighth is wasted.

@@ -9,6 +9,8 @@
 
 namespace tl::core {
 
+inline constexpr std::size_t cache_line = 64;
+
 struct Buffer {
   void* data = nullptr;
   std::size_t capacity = 0;

@@ -62,7 +62,7 @@ class Compiler {
 
   /// Its inputs are the top of the stack, and its output takes their place.
   template <class Function>
-  void add_node(const Step& step, std::string op, std::size_t arity, Function function) {
+  void add_node(const Step& step, std::string op, std::size_t arity, const Function& function) {
     const auto first = stack_.end() - static_cast<std::ptrdiff_t>(arity);
     unnamed_result_ = graph.add_slot();
     graph.add_node({std::move(op),

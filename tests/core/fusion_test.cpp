@@ -123,7 +123,8 @@ TEST_CASE("whatever needs a waiting tensor's elements gets them") {
     CHECK_VALUES(tl::unstack(x * x)[1], {9, 16});
     CHECK_VALUES(tl::identity(x / 2).view({2}, {2}), {0.5, 1.5});
     CHECK_VALUES(tl::copy_as(x * 3, DType::int32), {3, 6, 9, 12});
-    CHECK_VALUES(tl::if_else(tl::sum(x) > 9, [&] { return x; }, [&] { return -x; }), {1, 2, 3, 4});
+    CHECK_VALUES(
+        tl::if_else(tl::sum(x) > 9, [&] { return x + 0; }, [&] { return -x; }), {1, 2, 3, 4});
     CHECK_VALUES(slope([](const Tensor& y) { return y * y; }, x + 1), {4, 6, 8, 10});
     CHECK(tl::exp(tl::sum(x, 0) * doubles({}, {0, 1})).shape() == tl::Shape{0, 2});
     escaped = x * 10;

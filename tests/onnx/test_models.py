@@ -62,7 +62,8 @@ def test_every_reason_to_refuse_is_given_at_once(host):
     save("""(x, string s) => (y) {
       a = Conv(x, x)\n b = Conv(a, a)\n c = com.other.Thing(b)\n d = Cast<to=17>(c)
       e = Pad<mode="mirror">(d, x)\n f = Add<broadcast=1>(e, nowhere)
-      y = If(f) <then_branch = t() => (r) { r = MaxPool(x) }, else_branch = e() => (r) { r = Relu(x, x) }>
+      y = If(f) <then_branch = t() => (r) { r = MaxPool(x) },
+                 else_branch = e() => (r) { r = Relu(x, x) }>
     }""")
     message = host.refusal("run", "m.onnx", "x=missing.npy")
     for reason in [

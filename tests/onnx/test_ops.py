@@ -105,7 +105,7 @@ def test_sums_of_exponentials_and_squares_do_not_overflow(host):
 LOOP = """(double[2, 3, 4] x) => (double[] y) {
   n = Constant<value_int=5>()
   go = Constant<value=bool {1}>()
-  last, all = Loop(n, go, x) <body = b(int64 i, bool c, double[] h) => (bool more, double[] next, double[] row) {
+  last, all = Loop(n, go, x) <body = b(i, c, h) => (more, next, row) {
     two = Constant<value_int=2>()
     more = Less(i, two)
     next = If(more) <
@@ -117,7 +117,7 @@ LOOP = """(double[2, 3, 4] x) => (double[] y) {
 }"""
 SCAN = """(double[2, 3, 4] x) => (double[] y) {
   start = ReduceSum<keepdims=0>(x, zero)
-  last, all = Scan(start, x) <num_scan_inputs=1, body = b(double[] h, double[] s) => (double[] next, double[] row) {
+  last, all = Scan(start, x) <num_scan_inputs=1, body = b(h, s) => (next, row) {
     p = Mul(h, w)
     q = Add(p, s)
     next = Tanh(q)
@@ -181,15 +181,15 @@ def test_gradients_match_finite_differences(host, text, reference, options):
 
 
 def test_scans_along_other_axes_and_backwards(host):
-    body = """s, y = Scan(zero, x) <num_scan_inputs=1, scan_input_axes=[-1], scan_input_directions=[1],
-      scan_output_axes=[1], scan_output_directions=[1],
+    body = """s, y = Scan(zero, x) <num_scan_inputs=1, scan_input_axes=[-1],
+      scan_input_directions=[1], scan_output_axes=[1], scan_output_directions=[1],
       body = b(h, e) => (next, row) { next = Add(h, e)  row = Identity(next) }>"""
     want = np.cumsum(X[..., ::-1], -1)[..., ::-1].swapaxes(1, 2)
     np.testing.assert_allclose(run(host, body, zero=np.zeros((2, 3)))["y"], want, rtol=1e-14)
 
 
 def test_a_loop_that_never_runs_gives_its_declared_shape(host):
-    body = "y = Loop(n, ) <body = b(i, c) => (d, float[3] row) { d = Identity(c)  row = Cast<to=1>(x) }>"
+    body = "y = Loop(n, ) <body = b(i, c) => (c, float[3] row) { row = Cast<to=1>(x) }>"
     got = run(host, body, 21, {"x": np.ones(3)}, n=0)["y"]
     assert (got.shape, got.dtype) == ((0, 3), np.float32)
 

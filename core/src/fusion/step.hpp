@@ -20,7 +20,7 @@ struct Recipe {
 };
 
 /// A call of a loop, which can be made later and any number of times.
-struct Step {
+struct Step {  // NOLINT(bugprone-exception-escape): moving a small_vector never allocates
   struct Input {
     Tensor tensor;  ///< has elements, or will have, or has a recipe; undefined for a null pointer
     DType dtype;    ///< as the loop reads it

@@ -4,13 +4,13 @@
 #include <array>
 #include <cstring>
 
+#include "../allocator.hpp"
 #include "../callback.hpp"
 
 namespace tl::core {
 namespace {
 
 constexpr std::int64_t cached_bytes = 24 << 10;
-constexpr std::size_t cache_line = 64;
 /// Below this the calls cost more than falling back on the L2 cache does.
 constexpr std::int64_t shortest_fused_tile = 256;
 constexpr std::int64_t longest_fused_tile = 2048;
