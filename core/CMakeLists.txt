@@ -19,6 +19,7 @@ add_library(tl_core STATIC
   src/fusion/backlog.cpp
   src/fusion/group.cpp
   src/fusion/primitive_ops.cpp
+  src/fusion/replays.cpp
   src/fusion/splice.cpp
   src/fusion/tile_program.cpp
   src/gradients.cpp

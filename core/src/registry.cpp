@@ -2,6 +2,7 @@
 
 #include "catalog.hpp"
 #include "dispatch.hpp"
+#include "fusion/backlog.hpp"
 #include "runtime.hpp"
 
 namespace tl {
@@ -11,6 +12,7 @@ Registry::Registry(const RegistryOptions& options) : runtime_(new core::Runtime(
 }
 
 void Registry::Close::operator()(core::Runtime* runtime) const {
+  core::Backlog::finish_for(*runtime);
   runtime->close();
   intrusive_ptr_release(runtime);
 }

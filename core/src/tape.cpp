@@ -44,7 +44,10 @@ class Sweep {
     if (const auto found = values_.find(output.id()); found != values_.end()) {
       found->second.gradient = upstream;
     }
-    std::for_each(steps_.rbegin(), steps_.rend(), [&](const Invocation* call) { step(*call); });
+    std::for_each(steps_.rbegin(), steps_.rend(), [&](const Invocation* call) {
+      call->is_fused&& checks_finite() ? step(unfused(*call)) : step(*call);
+      if (call->is_fused) backlog_.replays.forget(call->outputs[0]);
+    });
     backlog_.finish();
   }
 
@@ -76,6 +79,12 @@ class Sweep {
     Dependent& value = values_.at(output.id());
     return in_dtype(value.is_source ? value.gradient : std::move(value.gradient), output.dtype(),
                     backlog);
+  }
+
+  Invocation unfused(Invocation call) {
+    call.is_fused = false;
+    for (Tensor& input : call.inputs) input = backlog_.replays.computed(input);
+    return call;
   }
 
   void step(const Invocation& call) {

@@ -80,8 +80,9 @@ TEST_CASE("third parties' ops fuse between standard ones") {
 
 TEST_CASE("a fused group allocates only its results, and its tape keeps only its inputs") {
   CountedMemory memory;
-  const auto registry = tl::Registry::with_standard_ops({.cache_bytes = 0, .memory = &memory});
-  const Tensor x = registry.ones({100, 1000});
+  const auto registry =
+      tl::Registry::with_standard_ops({.threads = 1, .cache_bytes = 0, .memory = &memory});
+  const Tensor x = registry.ones({500, 1000});
   const Tensor bias = registry.ones({1000});
   const std::size_t array = 4 * x.numel();
   const std::size_t slack = array / 20;
@@ -90,7 +91,8 @@ TEST_CASE("a fused group allocates only its results, and its tape keeps only its
   CHECK(memory.peak_of([&] { tl::fuse(chain)(x); }) < array + slack);
   CHECK(memory.peak_of([&] { slope(tl::fuse(chain), x); }) < 2 * array + slack);
   const auto loss = tl::fuse([&](const Tensor& b) { return tl::mean(chain(x * b + b)); });
-  CHECK(memory.peak_of([&] { slope(loss, bias); }) < slack);
+  const std::size_t sum_buffer = 4 * tl::parallel_grain;
+  CHECK(memory.peak_of([&] { slope(loss, bias); }) < 2 * sum_buffer + slack);
 }
 
 TEST_CASE("a running total of large values does not hold them all") {
@@ -194,12 +196,57 @@ TEST_CASE("fusion reads no wrapped memory after its owner may change it") {
   CHECK_VALUES(scaled(doubles({1, 2})), {3, 8});
 }
 
-TEST_CASE("a registry that is destroyed under fusion is an error") {
+TEST_CASE("memory that is wrapped under fusion may be filled again") {
+  const auto total = tl::fuse([] {
+    double number = 0;
+    const Tensor wrapped = standard().wrap(&number, {});
+    Tensor sum = doubles({0});
+    for (number = 1; number <= 3; ++number) sum += wrapped;
+    return sum;
+  });
+  CHECK_VALUES(total(), {6});
+}
+
+TEST_CASE("running out of memory under fusion is an error") {
+  const float one = 1;
+  CHECK_REFUSED(memory, "[mul] cannot allocate", tl::fuse([&] {
+                  return standard().wrap(&one, {std::int64_t{1} << 50}, {0}) * 2;
+                })());
+}
+
+TEST_CASE("a tensor stays readable if its registry is destroyed under fusion") {
   const auto orphan = tl::fuse([] {
     const auto registry = tl::Registry::with_standard_ops();
-    return tl::exp(registry.ones({2}));
+    return -registry.ones({1});
   });
-  CHECK_REFUSED(argument, "registry has been destroyed", orphan());
+  CHECK(orphan().item<float>() == -1);
+}
+
+TEST_CASE("a backward pass in many pieces computes each value a few times at most") {
+  int calls = 0;
+  tl::Registry registry = tl::Registry::with_standard_ops({.threads = 1});
+  const auto product = [&](auto a, auto b) { return ++calls, a * b; };
+  const auto slopes = [](auto a, auto b, auto g) { return std::pair{g * b, g * a}; };
+  registry.add(std::make_unique<tl::BinaryCustomOp>("counted", product, slopes));
+  constexpr int length = 100;
+  const Tensor x = registry.ones({2}, DType::float64);
+  const Tensor weights = registry.ones({length}, DType::float64);
+  const auto [y, tape] = tl::with_tape(tl::fuse([&] {
+    Tensor h = x;
+    for (int i = 0; i < length; ++i) h = tl::call("counted", {h, tl::take(weights, i)});
+    return h;
+  }));
+  calls = 0;
+  CHECK_VALUES(tape.gradient(y, {weights})[0], Numbers(length, 2));
+  CHECK(calls <= 3 * length * x.numel());
+}
+
+TEST_CASE("a finite check of only the backward pass shows a fused op's operands") {
+  const Tensor x = doubles({1});
+  const auto recorded = tl::with_tape(tl::fuse([&] { return tl::sqrt(x - 1); }));
+  const tl::FiniteCheck check;
+  CHECK_REFUSED(value, "[sqrt] the gradient for x is inf at [0], from x = 0.0",
+                recorded.second.gradient(recorded.first, {x}));
 }
 
 }  // namespace

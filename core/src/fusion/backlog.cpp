@@ -24,11 +24,25 @@ Backlog::Backlog(Pass pass)
 /// A tensor may have been put somewhere before an exception, and must still get its elements.
 Backlog::~Backlog() {
   on_pass = nullptr;
-  while (!groups_.empty()) {
+  finish_quietly(nullptr);
+}
+
+void Backlog::finish_quietly(const Runtime* only) noexcept {
+  const auto is_meant = [&](const Group& group) {
+    return only == nullptr || only == &group.runtime();
+  };
+  for (Groups::iterator group;
+       (group = std::ranges::find_if(groups_, is_meant)) != groups_.end();) {
     try {
-      run(groups_.begin());
+      run(group);
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): reading them will fail
     }
+  }
+}
+
+void Backlog::finish_for(const Runtime& runtime) noexcept {
+  for (Backlog* backlog = this_thread.backlog; backlog != nullptr; backlog = backlog->outer_) {
+    backlog->finish_quietly(&runtime);
   }
 }
 
@@ -46,19 +60,26 @@ Backlog::Groups::iterator Backlog::find(const Runtime& runtime, const Accelerato
 bool Backlog::may_wait_for(const Tensor& input, Groups::iterator group) {
   const auto awaited = find(awaited_group(input));
   if (awaited == groups_.end()) return false;
-  if (awaited != group) {
-    return std::distance(groups_.begin(), awaited) < std::distance(groups_.begin(), group);
+  if (awaited == group) {
+    const auto recipe = awaited_recipe(input);
+    return recipe && !(recipe->step->reads_callers_memory && this_thread.tape != nullptr);
   }
-  const auto recipe = awaited_recipe(input);
-  return recipe && !(recipe->step->reads_callers_memory && this_thread.tape != nullptr);
+  if (std::distance(groups_.begin(), awaited) < std::distance(groups_.begin(), group)) return true;
+  // The group can go last, unless another waits for it.
+  const auto waits_for_it = [&](const Group& other) {
+    return std::ranges::count(other.inputs(), group->serial(), awaited_group) != 0;
+  };
+  if (std::any_of(std::next(group), groups_.end(), waits_for_it)) return false;
+  groups_.splice(groups_.end(), groups_, group);
+  return true;
 }
 
-Tensor Backlog::as_input(const Tensor& tensor, const Group& group) const {
+Tensor Backlog::as_input(const Tensor& tensor, const Group& group) {
   if (awaited_group(tensor) == group.serial()) return as_recipe(tensor);
-  // A tape outlives the caller's memory, and what was wrapped under `fuse` may go before it ends.
-  if (!is_foreign(tensor) || (this_thread.tape == nullptr && owner_of(tensor).id() < first_id_)) {
-    return tensor;
-  }
+  if (!is_foreign(tensor)) return replays.for_group(tensor, group.serial());
+  // What was wrapped under `fuse` may change or go at any time, and a tape outlives the rest.
+  if (owner_of(tensor).id() > first_id_) return duplicate(tensor);
+  if (this_thread.tape == nullptr) return tensor;
   const auto copy = std::ranges::find_if(group.inputs(), [&](const Tensor& input) {
     return input.id() == tensor.id() && !is_foreign(input);
   });
@@ -74,9 +95,10 @@ const Step& Backlog::add(Runtime& runtime, Accelerator* accelerator, const Loop&
     if (!may_wait_for(*input, find(runtime, accelerator, shape))) settle(*input);
   }
   auto group = find(runtime, accelerator, shape);
-  if (group == groups_.end()) group = groups_.emplace(group, runtime, accelerator, shape);
+  if (group == groups_.end()) group = groups_.emplace(group, runtime, accelerator, shape, pass_);
 
-  const auto step = std::make_shared<Step>(Step{.loop = loop, .label = label});
+  const auto step =
+      std::make_shared<Step>(Step{.loop = loop, .group = group->serial(), .label = label});
   for (const tl_value& attribute : loop.attributes) {
     step->raw_attributes.push_back(step->attributes.emplace_back(Value::from_abi(attribute)).abi());
   }
@@ -119,8 +141,10 @@ Tensor Backlog::add_sum(const char* name, const Tensor& terms, const std::vector
 void Backlog::run(Groups::iterator group) {
   Groups taken;  // so that a group that fails is gone too
   taken.splice(taken.end(), groups_, group);
+  if (group->is_empty()) return;  // its first step failed to be made
   for (const Tensor& input : group->inputs()) settle(input);
   try {
+    const InsideKernel inside;
     const Stopwatch stopwatch(group->accelerator(), is_timed_);
     group->run();
     if (stopwatch.is_running()) stopwatch.stop(group->name(), pass_);
@@ -140,8 +164,8 @@ void Backlog::run_group(std::uint64_t serial) {
     const auto group = backlog->find(serial);
     if (group != backlog->groups_.end()) return backlog->run(group);
   }
-  fail(ErrorKind::argument, "this tensor has no elements: its fused pass failed, or is still to ",
-       "run on another thread, where it must stay until the fused function returns");
+  fail(ErrorKind::argument, "this tensor has no elements: its fused pass failed, or is the one ",
+       "that is running, or waits on another thread, where the tensor must stay until then");
 }
 
 }  // namespace core

@@ -11,6 +11,7 @@
 
 #include "../thread_state.hpp"
 #include "group.hpp"
+#include "replays.hpp"
 
 namespace tl::core {
 
@@ -37,6 +38,10 @@ class Backlog {
   /// Finds the group in any of this thread's backlogs.
   static void run_group(std::uint64_t serial);
 
+  /// Before a registry closes: runs this thread's groups of it, and keeps quiet about any failure.
+  static void finish_for(const Runtime& runtime) noexcept;
+
+  Replays replays;
   /// Goes with each step that is added, for a graph to know its nodes by.
   std::size_t label = 0;
   std::optional<std::size_t> failed_label;
@@ -49,8 +54,9 @@ class Backlog {
   Groups::iterator find(std::uint64_t serial);
   Groups::iterator find(const Runtime& runtime, const Accelerator* accelerator, Dims shape);
   bool may_wait_for(const Tensor& input, Groups::iterator group);
-  Tensor as_input(const Tensor& tensor, const Group& group) const;
+  Tensor as_input(const Tensor& tensor, const Group& group);
   void run(Groups::iterator group);
+  void finish_quietly(const Runtime* only) noexcept;
 
   Pass pass_;
   bool is_timed_ = !this_thread.in_kernel;

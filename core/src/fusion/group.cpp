@@ -8,13 +8,31 @@
 namespace tl::core {
 namespace {
 
-/// It bounds the recursion through recipes, and what a backward pass computes again.
-constexpr std::size_t most_steps = 128;
+/// These bound the recursion through recipes. A forward step has up to a few backward ones.
+constexpr std::size_t most_forward_steps = 128;
+constexpr std::size_t most_backward_steps = 512;
+/// Each has a buffer that should stay in the cache.
+constexpr std::size_t most_sums = 32;
+
+/// Sooner than a tile program could be made.
+void run_alone(Runtime& runtime, const Step& step, std::span<const Store> stores) {
+  LoopOperands outputs;
+  for (const std::optional<Recipe>& output : step.outputs) {
+    const auto store = output ? std::ranges::find(stores, &*output, &Store::value) : stores.end();
+    outputs.push_back(store != stores.end() ? LoopOperand{&store->target, output->computed}
+                                            : LoopOperand{});
+  }
+  run_loop(runtime, nullptr, step.loop, stores[0].target.shape(), step.operands(), outputs);
+}
 
 }  // namespace
 
-Group::Group(Runtime& runtime, Accelerator* accelerator, Dims shape)
-    : runtime_(&runtime), accelerator_(accelerator), shape_(shape), serial_(next_id()) {}
+Group::Group(Runtime& runtime, Accelerator* accelerator, Dims shape, Pass pass)
+    : runtime_(&runtime),
+      accelerator_(accelerator),
+      shape_(shape),
+      serial_(next_id()),
+      most_steps_(pass == Pass::forward ? most_forward_steps : most_backward_steps) {}
 
 bool Group::is_for(const Runtime& runtime, const Accelerator* accelerator, Dims shape) const {
   return runtime_ == &runtime && accelerator_ == accelerator && shape == shape_;
@@ -34,12 +52,14 @@ void Group::Reach::include(const Step& step) {
 }
 
 std::size_t Group::array_count() const {
-  return std::ranges::count_if(
-      reach_.inputs, [](const Tensor& input) { return !input.is_on_cpu() || input.numel() > 1; });
+  return std::ranges::count_if(reach_.inputs, [](const Tensor& input) {
+    const bool is_sum = awaited_group(input) != 0 && !awaited_recipe(input);
+    return !input.is_on_cpu() || (input.numel() > 1 && !is_sum);
+  });
 }
 
 bool Group::add(const std::shared_ptr<const Step>& step, const LoopOperands& outputs) {
-  if (added_.size() == most_steps) return false;
+  if (added_.size() == most_steps_) return false;
   // A device's kernel takes only so many arrays, and each stays in memory while the group waits.
   const std::size_t most_arrays = std::max<std::size_t>(TL_MAX_LOOP_INPUTS, array_count());
   const auto [steps, inputs] = std::pair(reach_.steps.size(), reach_.inputs.size());
@@ -59,6 +79,8 @@ bool Group::add(const std::shared_ptr<const Step>& step, const LoopOperands& out
 
 bool Group::add_sum(const Tensor& target, const Tensor& terms, Summation summation, double divisor,
                     const char* name, std::size_t label) {
+  std::erase_if(sums_, [](const Sum& sum) { return !is_shared(sum.target); });
+  if (sums_.size() == most_sums) return false;
   if (!sums_.empty() && sums_[0].summation.blocks().slab != summation.blocks().slab) return false;
   start_waiting(target, serial_, nullptr);
   sums_.push_back(
@@ -88,6 +110,8 @@ void Group::run_pass() {
     run_spliced(*runtime_, *accelerator_, name(), reach_.steps, stores);
   } else if (!sums_.empty()) {
     run_with_sums(stores);
+  } else if (reach_.steps.size() == 1 && !stores.empty()) {
+    run_alone(*runtime_, *reach_.steps[0], stores);
   } else {
     const TileProgram program(runtime_.get(), shape_, reach_.steps, stores, {});
     runtime_->pool.parallel_for(element_count(shape_), parallel_grain, [&](auto begin, auto end) {
@@ -107,12 +131,12 @@ void Group::run_with_sums(const std::vector<Store>& stores) const {
 
   runtime_->pool.parallel_for(blocks.count(), blocks.grain(), [&](auto begin, auto end) {
     TileProgram::Worker worker(program);
-    std::vector<std::unique_ptr<std::byte[]>> memory;
+    Tensors memory;
     std::vector<std::byte*> buffers;
     for (const Recipe* value : terms) {
-      memory.push_back(
-          std::make_unique_for_overwrite<std::byte[]>(capacity * size_of(value->stored)));
-      buffers.push_back(memory.back().get());
+      const MutableTensor buffer = allocate(*runtime_, nullptr, {capacity}, value->stored);
+      memory.push_back(buffer);
+      buffers.push_back(static_cast<std::byte*>(buffer.mutable_bytes()));
     }
     for (std::int64_t next = 0; begin < end; begin = next) {
       const detail::Blocks::Block first = blocks.at(begin);

@@ -7,6 +7,7 @@
 
 #include "../runtime.hpp"
 #include "../summation.hpp"
+#include "../thread_state.hpp"
 #include "step.hpp"
 
 namespace tl::core {
@@ -14,10 +15,12 @@ namespace tl::core {
 /// Steps of one shape that wait to run as one pass, and sums of their values.
 class Group {
  public:
-  Group(Runtime& runtime, Accelerator* accelerator, Dims shape);
+  Group(Runtime& runtime, Accelerator* accelerator, Dims shape, Pass pass);
 
   /// What its tensors name while they wait for it.
   std::uint64_t serial() const { return serial_; }
+  const Runtime& runtime() const { return *runtime_; }
+  bool is_empty() const { return added_.empty(); }
   const Accelerator* accelerator() const { return accelerator_; }
   bool is_for(const Runtime& runtime, const Accelerator* accelerator, Dims shape) const;
   /// The tensors that its steps read from outside. They must have elements before it runs.
@@ -25,7 +28,7 @@ class Group {
 
   /// False, and nothing changes, if the group is full.
   bool add(const std::shared_ptr<const Step>& step, const LoopOperands& outputs);
-  /// False if the pass cannot also take the order that this sum needs.
+  /// False if it is full, or if the pass cannot also take the order that this sum needs.
   bool add_sum(const Tensor& target, const Tensor& terms, Summation summation, double divisor,
                const char* name, std::size_t label);
 
@@ -61,6 +64,7 @@ class Group {
   Accelerator* accelerator_;
   Shape shape_;
   std::uint64_t serial_;
+  std::size_t most_steps_;
   std::vector<std::shared_ptr<const Step>> added_;
   Reach reach_;
   Tensors results_;

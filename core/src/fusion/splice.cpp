@@ -44,11 +44,7 @@ class Splice {
       outputs.back() = {&stand_in, output->computed};
     }
     if (std::ranges::none_of(stand_ins, &Tensor::defined)) return nullptr;
-    LoopOperands given;
-    for (const auto& [tensor, dtype] : step.inputs)
-      given.push_back({tensor.defined() ? &tensor : nullptr, dtype});
-
-    auto entry = runtime.programs.find(step.loop, given, outputs);
+    auto entry = runtime.programs.find(step.loop, step.operands(), outputs);
     for (const std::int32_t operand : entry->program.input_operands) {
       if (const Recipe* recipe = recipe_of(step.inputs[operand].tensor)) values_[recipe] = unplaced;
     }

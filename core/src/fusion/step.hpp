@@ -26,11 +26,19 @@ struct Step {  // NOLINT(bugprone-exception-escape): moving a small_vector never
     DType dtype;    ///< as the loop reads it
   };
 
+  LoopOperands operands() const {
+    LoopOperands list;
+    for (const auto& [tensor, dtype] : inputs)
+      list.push_back({tensor.defined() ? &tensor : nullptr, dtype});
+    return list;
+  }
+
   Loop loop;
   std::vector<Value> attributes;
   std::vector<tl_value> raw_attributes;
   boost::container::small_vector<Input, 3> inputs;
   boost::container::small_vector<std::optional<Recipe>, 3> outputs;
+  std::uint64_t group = 0;  ///< the one that it was added to
   std::size_t label = 0;
   bool reads_callers_memory = false;  ///< itself, or through a recipe
 };

@@ -22,8 +22,7 @@ TileProgram::TileProgram(const tl_host* host, Dims shape, const Steps& steps,
     : host_(host), shape_(shape) {
   for (const Step* step : steps) add_step(*step, stores);
   for (const Recipe* value : exported) {
-    registers_[exported_.emplace_back(known_.at({value, value->stored}))].last_use =
-        each_tile_.size();
+    registers_[exported_.emplace_back(known_.at({value, value->stored}))].needs_scratch = false;
   }
   share_scratch();
   const std::int64_t fitting = cached_bytes / std::max<std::int64_t>(scratch_width_, 1);
@@ -170,6 +169,12 @@ void TileProgram::Worker::run(std::int64_t begin, std::int64_t end,
   const std::int64_t share = divide_up(program_.tile_ / 16, std::ssize(program_.each_tile_)) * 16;
   for (at_ = begin; at_ < end; at_ += count_) {
     count_ = std::min(program_.tile_, end - at_);
+    const auto place = [&](std::size_t i) {
+      const std::int64_t size = program_.registers_[program_.exported_[i]].element_size;
+      return std::span(buffers[i] + (offset + at_ - begin) * size, count_ * size);
+    };
+    for (std::size_t i = 0; i < buffers.size(); ++i)
+      tiles_[program_.exported_[i]] = place(i).data();
     std::int64_t ahead = at_ + count_;
     const std::int64_t next_end = std::min(end, ahead + program_.tile_);
     for (const Instruction& instruction : program_.each_tile_) {
@@ -177,9 +182,10 @@ void TileProgram::Worker::run(std::int64_t begin, std::int64_t end,
       prefetch(ahead, std::min(next_end, ahead + share));
       ahead += share;
     }
-    for (std::size_t i = 0; const std::size_t index : program_.exported_) {
-      const std::int64_t size = program_.registers_[index].element_size;
-      std::memcpy(buffers[i++] + (offset + at_ - begin) * size, tiles_[index], count_ * size);
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+      // It went elsewhere if it is also stored, or is exported twice.
+      const std::byte* tile = tiles_[program_.exported_[i]];
+      if (tile != place(i).data()) std::memcpy(place(i).data(), tile, place(i).size());
     }
   }
 }
