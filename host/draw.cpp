@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "job.hpp"
 #include "model.hpp"
 
@@ -10,6 +12,7 @@ namespace {
 
 /// An extent of 1 would look like a reduced or broadcast one.
 constexpr std::int64_t invented_extent = 2;
+constexpr std::int64_t most_invented_elements = 1 << 24;
 /// Invented values may never end a loop.
 constexpr std::int64_t most_invented_iterations = 1000;
 
@@ -18,7 +21,11 @@ Tensor invent(const Registry& registry, const Port& input) {
   for (const Extent& extent : input.shape.value_or(std::vector<Extent>(2))) {
     shape.push_back(extent.size >= 0 ? extent.size : invented_extent);
   }
-  return registry.ones(shape, input.dtype.value_or(DType::float32));
+  const Tensor one = registry.ones({}, input.dtype.value_or(DType::float32));
+  const Tensor ones = one.view(shape, Shape(shape.size()));
+  if (ones.numel() > most_invented_elements)
+    fail(ErrorKind::shape, "'", input.name, "' is too large to invent");
+  return ones.contiguous();
 }
 
 }  // namespace
@@ -32,22 +39,22 @@ void draw(const Registry& registry, const RunOptions& options) {
     }
   }
   Job job(registry, options);
-  bool has_invented = false;
+  const auto is_given = [&](const Port& input) { return job.inputs.contains(input.name); };
+  const bool is_sketch =
+      options.values.empty() || !std::ranges::all_of(job.graph.inputs(), is_given);
+  if (is_sketch) job.graph_options.max_iterations = most_invented_iterations;
   std::vector<std::vector<std::size_t>> passes;
   job.graph_options.on_pass = [&](const auto& nodes) { passes.push_back(nodes); };
   try {
     for (const Port& input : job.graph.inputs()) {
-      if (job.inputs.contains(input.name)) continue;
-      has_invented = true;
-      job.graph_options.max_iterations = most_invented_iterations;
-      job.inputs[input.name] = invent(registry, input);
+      if (!is_given(input)) job.inputs[input.name] = invent(registry, input);
     }
     job.graph.run(job.inputs, job.graph_options);
   } catch (const Error& error) {
-    if (!has_invented) throw;
+    if (!is_sketch) throw;
     fmt::print(stderr,
-               "tl-host: some fused groups may be missing; give the inputs values, since with "
-               "ones it failed: {}\n",
+               "tl-host: some fused groups may be missing; give the inputs values, since a trial "
+               "run stopped: {}\n",
                error.what());
   }
   fmt::print("{}", job.graph.to_dot(passes));

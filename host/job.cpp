@@ -59,6 +59,10 @@ void Job::load_model() {
   for (const auto& [name, tensor] : given.tensors) {
     if (parameters.contains(name) || given.named.contains(name)) inputs[name] = tensor;
   }
+  if (!inputs.empty() || given.tensors.empty() || graph.inputs().empty()) return;
+  const std::string& wanted = graph.inputs()[0].name;
+  fail(ErrorKind::argument, "the files have no array for the input '", wanted, "', but one named '",
+       given.tensors.begin()->first, "'; write ", wanted, "=FILE");
 }
 
 void Job::check_gradients() const {

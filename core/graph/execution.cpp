@@ -78,7 +78,7 @@ class Graph::Execution {
   Bindings kept;
 
  private:
-  void run_node(std::size_t index) {
+  void run_node(std::size_t index) try {
     const Node& node = graph_.nodes_[index];
     const auto free_after_last_use = [&](const std::vector<Slot>& slots) {
       for (const Slot slot : slots) {
@@ -100,6 +100,8 @@ class Graph::Execution {
       if (const auto name = to_keep_.find(slot); name != to_keep_.end()) keep(name->second);
     }
     free_after_last_use(node.outputs);
+  } catch (const std::bad_alloc&) {
+    fail(ErrorKind::memory, "out of memory");
   }
 
   const Graph& graph_;
@@ -133,7 +135,9 @@ GraphResults Graph::run(const Bindings& inputs, const GraphOptions& options) con
   Execution execution(*this, options);
   for (const auto& [name, tensor] : inputs) {
     if (const auto weight = weights_.find(name); weight != weights_.end()) {
-      check_input({name, weight->second.dtype()}, tensor);
+      Port port{name, weight->second.dtype(), std::vector<Extent>()};
+      for (const std::int64_t size : weight->second.shape()) port.shape->push_back({size});
+      check_input(port, tensor);
     }
     execution.values[names_.at(name)] = tensor.to(device_);
   }

@@ -29,7 +29,11 @@ class Rounds {
   /// Takes them off the end of `results`.
   void collect(Tensors& results) {
     for (auto list = rounds_.rbegin(); list != rounds_.rend(); ++list, results.pop_back()) {
-      list->push_back(std::move(results.back()));
+      const Tensor& row = results.back();
+      // A small view would keep all of its round's tensor.
+      const bool is_part = std::cmp_greater(row.handle()->view.storage_bytes,
+                                            2 * row.numel() * size_of(row.dtype()));
+      list->push_back(is_part ? squeeze(stack({row}), 0) : row);
     }
   }
 
@@ -65,6 +69,7 @@ Kernel read_loop(NodeReader& node) {
   const std::size_t carried = std::max<std::size_t>(node.def.inputs.size(), 2) - 2;
   const std::size_t outputs = std::max(node.def.outputs.size(), carried);
   const Subgraph body = node.subgraph("body");
+  node.require_inputs(2, 2 + carried);
   require_arity(body, 2 + carried, 1 + outputs);
   // With a count and no condition, ONNX says to ignore the body's.
   const bool heeds_condition = node.has_input(1) || !node.has_input(0);
@@ -150,6 +155,7 @@ Kernel read_scan(NodeReader& node) {
          node.def.inputs.size(), " inputs");
   }
   const std::size_t carried = node.def.inputs.size() - first - scanned;
+  node.require_inputs(first, node.def.inputs.size());
   const std::size_t stacked = std::max(node.def.outputs.size(), carried) - carried;
   const auto one_each = [&](const char* name, std::size_t count) {
     Shape list = node.optional<Shape>(name).value_or(Shape(count));

@@ -30,11 +30,13 @@ Kernel read_fold(NodeReader& /*node*/) {
   };
 }
 
-Kernel read_mean(NodeReader& /*node*/) {
+template <bool IsMean>
+Kernel read_total(NodeReader& /*node*/) {
   return [](const Arguments& in) {
-    Tensor total = widened(in[0]);
-    for (std::size_t i = 1; i < in.size(); ++i) total += widened(in[i]);
-    return as_dtype(total / in.size(), in[0].dtype());
+    const auto term = [&](std::size_t i) { return as_dtype(in[i], compute_dtype(in[i].dtype())); };
+    Tensor total = term(0);
+    for (std::size_t i = 1; i < in.size(); ++i) total += term(i);
+    return as_dtype(IsMean ? total / in.size() : total, in[0].dtype());
   };
 }
 
@@ -142,6 +144,11 @@ Kernel read_softsign(NodeReader& /*node*/) {
   return in_steps([](const Tensor& x) { return x / (1 + abs(x)); });
 }
 
+/// Opsets 9 to 12 allow integers.
+Kernel read_erf(NodeReader& /*node*/) {
+  return in_steps([](const Tensor& x) { return erf(x); });
+}
+
 Kernel read_tan(NodeReader& /*node*/) {
   return in_steps([](const Tensor& x) { return sin(x) / cos(x); });
 }
@@ -179,7 +186,7 @@ constexpr std::array elementwise = std::to_array<Operator>({
     {"Div", 2, 2, same_as<"binary.div">},
     {"Elu", 1, 1, read_elu},
     {"Equal", 2, 2, same_as<"binary.equal">},
-    {"Erf", 1, 1, same_as<"unary.erf">},
+    {"Erf", 1, 1, read_erf},
     {"Exp", 1, 1, same_as<"unary.exp">},
     {"FMA", 3, 3, same_as<"binary.fma">},
     {"Floor", 1, 1, same_as<"unary.floor">},
@@ -195,7 +202,7 @@ constexpr std::array elementwise = std::to_array<Operator>({
     {"LessOrEqual", 2, 2, same_as<"binary.less_equal">},
     {"Log", 1, 1, same_as<"unary.log">},
     {"Max", 1, many, read_fold<maximum>},
-    {"Mean", 1, many, read_mean},
+    {"Mean", 1, many, read_total<true>},
     {"Min", 1, many, read_fold<minimum>},
     {"Mish", 1, 1, same_as<"activations.mish">},
     {"Mod", 2, 2, read_mod},
@@ -217,7 +224,7 @@ constexpr std::array elementwise = std::to_array<Operator>({
     {"Softsign", 1, 1, read_softsign},
     {"Sqrt", 1, 1, same_as<"unary.sqrt">},
     {"Sub", 2, 2, same_as<"binary.sub">},
-    {"Sum", 1, many, read_fold<add>},
+    {"Sum", 1, many, read_total<false>},
     {"Swish", 1, 1, read_swish},
     {"Tan", 1, 1, read_tan},
     {"Tanh", 1, 1, same_as<"activations.tanh">},

@@ -33,7 +33,6 @@ struct Import {
     }
   }
 
-  /// What may be a shape stays on the CPU, where reading it waits for nothing.
   Tensor load(StoredTensor& stored) const {
     if (is_outline) {
       check_tensor(stored, model.path);
@@ -41,8 +40,7 @@ struct Import {
     }
     const Tensor tensor = load_tensor(registry, stored, model.path);
     std::string().swap(stored.bytes);
-    const bool may_be_shape = tensor.dtype() == DType::int64 && tensor.numel() <= TL_MAX_RANK;
-    return may_be_shape ? tensor : tensor.to(device);
+    return may_be_shape(tensor) ? tensor : tensor.to(device);
   }
 };
 

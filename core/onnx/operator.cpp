@@ -73,6 +73,12 @@ std::string NodeReader::choice(const std::string& name,
        fmt::format("{}", fmt::join(choices, ", ")));
 }
 
+void NodeReader::require_inputs(std::size_t begin, std::size_t end) const {
+  for (; begin < end; ++begin) {
+    if (!has_input(begin)) fail(ErrorKind::arity, "its input ", begin, " is missing");
+  }
+}
+
 void NodeReader::refuse_other_attributes() const {
   for (const auto& [name, value] : def.attributes) {
     // ONNX leaves names with two leading underscores to tools.
@@ -94,9 +100,8 @@ Kernel read_standard_node(NodeReader& node) {
   if (node.def.outputs.empty() || node.def.outputs.size() > op->most_outputs) {
     fail(ErrorKind::arity, "it cannot have ", node.def.outputs.size(), " outputs");
   }
-  for (std::size_t i = 0; i < op->required_inputs; ++i) {
-    if (!node.has_input(i)) fail(ErrorKind::arity, "its input ", i, " is missing");
-  }
+  const bool is_list = op->required_inputs == 1 && op->most_inputs == many;
+  node.require_inputs(0, std::max(op->required_inputs, is_list ? node.def.inputs.size() : 0));
   return op->read(node);
 }
 

@@ -95,6 +95,7 @@ class NodeReader {
   bool has_input(std::size_t index) const {
     return index < def.inputs.size() && !def.inputs[index].empty();
   }
+  void require_inputs(std::size_t begin, std::size_t end) const;
   virtual Subgraph subgraph(const std::string& name) = 0;
   virtual Tensor tensor(StoredTensor& stored) = 0;
 
@@ -126,6 +127,11 @@ Operators control_operators();
 /// For a node of ONNX's own domain.
 Kernel read_standard_node(NodeReader& node);
 Kernel read_plugin_node(NodeReader& node, const Registry& registry);
+
+/// Such a constant stays on the CPU, where reading it waits for nothing.
+inline bool may_be_shape(const Tensor& x) {
+  return (DType::int32 | DType::int64).contains(x.dtype()) && x.numel() <= TL_MAX_RANK;
+}
 
 inline Tensor as_dtype(const Tensor& x, DType dtype) {
   return x.dtype() == dtype ? x : cast(x, dtype);

@@ -136,8 +136,9 @@ proto::ModelProto parse(const std::filesystem::path& path) {
 
   std::string start(23, '\0');
   std::ifstream(path).read(start.data(), std::ssize(start));
-  refuse(start == "version https://git-lfs" ? "it is a Git LFS pointer; fetch the model itself"
-                                            : "it is not an ONNX model, or is cut short");
+  refuse(start == "version https://git-lfs"
+             ? "it is a Git LFS pointer; fetch the model itself"
+             : "it is not an ONNX model, is cut short, or nests graphs over 31 deep");
   return {};
 }
 

@@ -27,7 +27,7 @@ Tensor extreme(const Tensor& x, const Axes& axes, bool keeps_axes) {
   if (x.numel() != 0) return IsMax ? max(x, axes, keeps_axes) : min(x, axes, keeps_axes);
   const Tensor zeros = sum(as_dtype(x, DType::float32), axes, keeps_axes);
   if (x.dtype() == DType::boolean) return IsMax ? zeros > 0 : zeros < 1;
-  return zeros + (IsMax ? -1 : 1) * std::numeric_limits<double>::infinity();
+  return as_dtype(zeros + (IsMax ? -1 : 1) * std::numeric_limits<double>::infinity(), x.dtype());
 }
 
 Tensor any_mean(const Tensor& x, const Axes& axes, bool keeps_axes) {
@@ -136,18 +136,18 @@ Kernel read_gemm(NodeReader& node) {
   return [alpha = node.real("alpha", 1), beta = node.real("beta", 1), turns_a = node.flag("transA"),
           turns_b = node.flag("transB")](const Arguments& in) {
     if (in[1].ndim() != 2) fail(ErrorKind::rank, "B must be a matrix, but is ", in[1].shape());
-    const auto scaled = [](const Tensor& x, double factor) {
-      return factor == 1 ? x : as_dtype(widened(x) * factor, x.dtype());
-    };
-    const Tensor a = turns_a ? with_last_axes_swapped(in[0]) : in[0];
-    Tensor product = scaled(matmul(a, turns_b ? transpose(in[1]) : in[1]), alpha);
-    if (!in[2].defined() || beta == 0) return product;
-    Tensor total = product + scaled(in[2], beta);
+    // It rounds once, at the end.
+    const bool is_whole = dtypes::integers.contains(in[0].dtype()) && alpha == 1 && beta == 1;
+    const auto term = [&](std::size_t i) { return is_whole ? in[i] : widened(in[i]); };
+    const auto scaled = [](const Tensor& x, double factor) { return factor == 1 ? x : x * factor; };
+    const Tensor a = turns_a ? with_last_axes_swapped(term(0)) : term(0);
+    const Tensor product = scaled(matmul(a, turns_b ? transpose(term(1)) : term(1)), alpha);
+    const Tensor total = in[2].defined() && beta != 0 ? product + scaled(term(2), beta) : product;
     if (total.shape() != product.shape()) {
       fail(ErrorKind::shape, "C is ", in[2].shape(), ", which does not broadcast to ",
            product.shape());
     }
-    return total;
+    return as_dtype(total, in[0].dtype());
   };
 }
 

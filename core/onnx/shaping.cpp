@@ -45,9 +45,10 @@ Kernel read_constant_of_shape(NodeReader& node) {
     fail(ErrorKind::shape, "its value must have one element");
   }
   return [given](const Arguments& in) {
-    const Tensor value = given.defined() ? reshape(given, {}).to(in.device)
-                                         : in.registry.zeros({}, DType::float32, in.device);
-    return broadcast_in_dim(value, in.list(0), {});
+    const Tensor value = given.defined() ? reshape(given, {}) : in.registry.zeros({});
+    const Shape shape = in.list(0);
+    Tensor result = broadcast_in_dim(value, shape, {});
+    return may_be_shape(result) ? result : broadcast_in_dim(value.to(in.device), shape, {});
   };
 }
 
@@ -65,6 +66,7 @@ Kernel read_range(NodeReader& node) {
     const auto at = [&](std::size_t i) {
       return as_dtype(reshape(in[i], {}), DType::float64).to(in.device);
     };
+    if (at(2).item<double>() == 0) fail(ErrorKind::argument, "the step is 0");
     const Tensor steps = (at(1) - at(0)) / at(2);
     const Tensor positions = in.registry.arange(steps.item<double>(), DType::float64).to(in.device);
     return as_dtype(at(0) + positions * at(2), dtype);

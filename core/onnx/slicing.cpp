@@ -1,9 +1,9 @@
 // The ops that take parts of tensors, or join and pad them.
 
 #include <array>
-#include <numeric>
 
 #include "operator.hpp"
+#include "tl/control_flow.hpp"
 
 namespace tl::onnx {
 namespace {
@@ -18,6 +18,29 @@ Kernel read_gather(NodeReader& node) {
   return [axis = node.integer("axis", 0)](const Arguments& in) { return take(in[0], in[1], axis); };
 }
 
+Kernel read_gather_elements(NodeReader& node) {
+  return [named_axis = node.integer("axis", 0)](const Arguments& in) {
+    const auto [x, indices] = std::pair(in[0], in[1]);
+    const auto axis = static_cast<std::int64_t>(resolve_axis(named_axis, x.ndim()));
+    const Shape others = other_axes({axis}, x.ndim());
+    const auto fits = [&](std::int64_t other) { return in[1].shape(other) <= in[0].shape(other); };
+    if (indices.ndim() != x.ndim() || !std::ranges::all_of(others, fits)) {
+      fail(ErrorKind::shape, "the indices are ", indices.shape(), ", but the data is ", x.shape());
+    }
+    const Shape strides = row_major_strides(x.shape());
+    const auto counting = [&](std::int64_t count) {
+      return in.registry.arange(count).to(in[0].device());
+    };
+    // `take` checks the indices, and turns the negative ones.
+    Tensor positions = take(counting(x.shape(axis)), indices) * strides[axis];
+    for (const std::int64_t other : others) {
+      const Tensor steps = counting(indices.shape(other)) * strides[other];
+      positions += broadcast_in_dim(steps, indices.shape(), {other});
+    }
+    return take(reshape(x, {x.numel()}), positions);
+  };
+}
+
 Kernel read_trilu(NodeReader& node) {
   return [is_upper = node.flag("upper", true)](const Arguments& in) {
     const std::int64_t k = in[1].defined() ? in[1].item<std::int64_t>() : 0;
@@ -25,36 +48,22 @@ Kernel read_trilu(NodeReader& node) {
   };
 }
 
-SliceConfig whole(const Tensor& x) { return {Shape(x.ndim(), 0), x.shape(), Shape(x.ndim(), 1)}; }
-
 Kernel read_split(NodeReader& node) {
   const auto parts = std::ssize(node.def.outputs);
   if (node.integer("num_outputs", parts) != parts)
     fail(ErrorKind::arity, "its num_outputs is not the number of its outputs");
-  return [parts, named_axis = node.integer("axis", 0),
+  return [parts, axis = node.integer("axis", 0),
           listed = node.optional<Shape>("split")](const Arguments& in) {
-    const Tensor x = in[0];
-    const std::size_t axis = resolve_axis(named_axis, x.ndim());
-    const std::int64_t extent = x.shape()[axis];
+    const std::int64_t extent = in[0].shape(axis);
     Shape sizes = in.integers(1, listed).value_or(Shape());
     if (sizes.empty()) {
       sizes.assign(parts, divide_up(extent, parts));
       sizes.back() = extent - sizes[0] * (parts - 1);
     }
-    const auto fits = [&](std::int64_t size) { return size >= 0 && size <= extent; };
-    if (std::ssize(sizes) != parts || !std::ranges::all_of(sizes, fits) ||
-        std::reduce(sizes.begin(), sizes.end()) != extent) {
-      fail(ErrorKind::shape, "cannot split an extent of ", extent, " into ", parts, " parts of ",
-           Dims(sizes));
+    if (std::ssize(sizes) != parts) {
+      fail(ErrorKind::arity, "it has ", parts, " outputs for the sizes ", Dims(sizes));
     }
-    Tensors pieces;
-    SliceConfig part = whole(x);
-    for (const std::int64_t size : sizes) {
-      part.limits[axis] = part.starts[axis] + size;
-      pieces.push_back(slice(x, part));
-      part.starts[axis] += size;
-    }
-    return pieces;
+    return split(in[0], sizes, axis);
   };
 }
 
@@ -67,7 +76,7 @@ Tensor sliced(const Tensor& x, const Shape& starts, const Shape& ends, std::opti
       steps.size() != starts.size()) {
     fail(ErrorKind::argument, "its starts, ends, axes and steps differ in length");
   }
-  SliceConfig part = whole(x);
+  SliceConfig part{Shape(x.ndim(), 0), x.shape(), Shape(x.ndim(), 1)};
   Shape backwards;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     if (steps[i] == 0) fail(ErrorKind::argument, "a step is 0");
@@ -125,6 +134,12 @@ Tensor padded_from_itself(const Registry& registry, Tensor x, PadConfig amounts,
         std::tuple(grown(amounts.low[axis]), grown(amounts.high[axis]), x.shape(axis));
     if (low == 0 && high == 0) continue;
     if (extent == 0) fail(ErrorKind::shape, "axis ", axis, " has no element to pad with");
+    if (x.numel() == 0) {
+      PadConfig along{Shape(x.ndim()), Shape(x.ndim())};
+      along.high[axis] = low + high;
+      x = pad(x, along);
+      continue;
+    }
     const MutableTensor sources = registry.uninitialized({low + extent + high}, DType::int64);
     for (std::int64_t position = -low;
          std::int64_t& source : sources.mutable_span<std::int64_t>()) {
@@ -160,6 +175,7 @@ Kernel read_pad(NodeReader& node) {
 constexpr std::array slicing = std::to_array<Operator>({
     {"Concat", 1, many, read_concat},
     {"Gather", 2, 2, read_gather},
+    {"GatherElements", 2, 2, read_gather_elements},
     {"Pad", 1, 4, read_pad},
     {"Slice", 1, 5, read_slice},
     {"Split", 1, 2, read_split, /*most_outputs=*/many},

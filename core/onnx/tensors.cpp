@@ -34,6 +34,8 @@ fs::path data_file(const std::string& location, const fs::path& model) {
   };
   if (relative.empty() || relative.has_root_path() || *relative.begin() == "..")
     refuse("must be inside the model's folder");
+  if (location.find('\0') != std::string::npos)
+    fail(ErrorKind::file, "its external data's name has a zero byte");
   std::error_code error;
   fs::path file = fs::canonical(folder / relative, error);
   if (error) refuse("cannot be read: ", error.message());

@@ -21,6 +21,30 @@ Tensors slices_of(const Tensor& x, std::size_t axis) {
   return slices;
 }
 
+Tensors parts_of(const Tensor& x, const Shape& sizes, std::size_t axis) {
+  Tensors parts;
+  Shape shape = x.shape();
+  for (std::int64_t start = 0; const std::int64_t size : sizes) {
+    shape[axis] = size;
+    parts.push_back(core::make_view(x, shape, x.strides(), start * x.strides()[axis]));
+    start += size;
+  }
+  return parts;
+}
+
+/// `cut` gives views that cover a tensor once.
+template <class Cut>
+Tensors recorded_cut(const char* name, const Tensor& x, const Cut& cut) {
+  Tensors pieces = cut(x);
+  const auto join = [cut](const Tensors& upstream, const Tensors& inputs) {
+    const Tensor gradient = empty_like(inputs[0]);
+    for (std::size_t i = 0; const Tensor& piece : cut(gradient)) core::copy(piece, upstream[i++]);
+    return Tensors{gradient};
+  };
+  if (!pieces.empty()) core::record_step({name, join, /*reads_inputs=*/false}, {&x, 1}, pieces);
+  return pieces;
+}
+
 }  // namespace
 
 Condition::Condition(const Tensor& tensor) : holds_(false) {
@@ -32,19 +56,24 @@ Condition::Condition(const Tensor& tensor) : holds_(false) {
 
 Tensors unstack(const Tensor& x, Axis axis) try {
   const std::size_t along = resolve_axis(axis.number, x.ndim());
-  Tensors slices = slices_of(x, along);
-  const auto join = [along](const Tensors& upstream, const Tensors& inputs) {
-    const Tensor gradient = empty_like(inputs[0]);
-    for (std::size_t i = 0; const Tensor& slice : slices_of(gradient, along)) {
-      core::copy(slice, upstream[i++]);
-    }
-    return Tensors{gradient};
-  };
-  if (!slices.empty())
-    core::record_step({"unstack", join, /*reads_inputs=*/false}, {&x, 1}, slices);
-  return slices;
+  return recorded_cut("unstack", x,
+                      [along](const Tensor& whole) { return slices_of(whole, along); });
 } catch (const Error& error) {
   core::rethrow_naming("unstack", error);
+}
+
+Tensors split(const Tensor& x, const Shape& sizes, Axis axis) try {
+  const std::size_t along = resolve_axis(axis.number, x.ndim());
+  std::int64_t left = x.shape()[along];
+  for (const std::int64_t size : sizes) left = size < 0 || size > left ? -1 : left - size;
+  if (left != 0) {
+    fail(ErrorKind::shape, "the sizes ", Dims(sizes), " do not make up axis ", along, " of ",
+         x.shape());
+  }
+  return recorded_cut("split", x,
+                      [=](const Tensor& whole) { return parts_of(whole, sizes, along); });
+} catch (const Error& error) {
+  core::rethrow_naming("split", error);
 }
 
 void detail::note_result(const Tensor& result) {

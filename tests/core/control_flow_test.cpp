@@ -177,5 +177,18 @@ TEST_CASE("unstack gives views, and zeros for the slices that are not used") {
   CHECK_REFUSED(axis, "[unstack] axis 2", tl::unstack(x, 2));
 }
 
+TEST_CASE("split's parts are one step on a tape") {
+  const Tensor x = counting({2, 3});
+  const auto [y, tape] = tl::with_tape([&] {
+    const Tensors parts = tl::split(x, {1, 0, 2}, -1);
+    return parts[0] * parts[2];
+  });
+  CHECK_VALUES(y, {0, 0, 12, 15});
+  CHECK(tape.operations_count() == 2);
+  CHECK_VALUES(tape.gradient(y, {x})[0], {3, 0, 0, 9, 3, 3});
+  CHECK_REFUSED(shape, "[split] the sizes (4, -1) do not make up axis 1 of (2, 3)",
+                tl::split(x, {4, -1}, 1));
+}
+
 }  // namespace
 }  // namespace test

@@ -22,7 +22,7 @@ def test_inputs_weights_and_steps_have_gradients(host):
     got = host.arrays(save(SCALE, w=W), "x=[-1, 1, 2]", "--grad", "x,w,h")
     want = {"y": [0, 3, 8], "grad_x": [0, 3, 4], "grad_w": [0, 1, 2], "grad_h": [0, 1, 1]}
     assert {name: array.tolist() for name, array in got.items()} == want
-    assert host.arrays("m.onnx", "x=[1, 1]", "w=[5, 6]")["y"].tolist() == [5, 6]
+    assert host.arrays("m.onnx", "x=[1]", "w=[5, 6, 7]")["y"].tolist() == [5, 6, 7]
 
 
 def test_several_outputs(host):
@@ -45,6 +45,8 @@ def test_an_output_is_not_lost_to_a_gradient_of_its_name(host):
         ([], "no value was given for 'x'"),
         (["x=[1]", "xx=1"], "no input or weight named 'xx'; did you mean 'x'"),
         (["x=[1]:float64"], "input 'x' must be float32, but is float64"),
+        (["x=[1]", "w=5"], "input 'w' must have the shape (3,), but has ()"),
+        ([ROOT / "examples/digits.npz"], "no array for the input 'x', but one named 'images'"),
         (["x=[[1]]"], "input 'x' must have the shape (n,), but has (1, 1)"),
         (["x=[1, 2]"], "Mul node giving 'h': [mul] shapes do not broadcast: a is (2,), b is (3,)"),
     ],

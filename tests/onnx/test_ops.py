@@ -1,6 +1,8 @@
 """What the node tests leave out: old opsets, edges, control flow and gradients."""
 
 import math
+import os
+import subprocess
 
 import numpy as np
 import pytest
@@ -100,6 +102,42 @@ def test_sums_of_exponentials_and_squares_do_not_overflow(host):
     assert run(host, "y = ReduceL2(x)", 13, {"x": np.array([300, 400], np.float16)})["y"] == 500
     got = run(host, "y = ReduceL2(x)", 13, {"x": np.zeros(2)}, "--grad", "x")
     assert got["grad_x"].tolist() == [0, 0]
+
+
+def test_sums_round_once(host):
+    forties = np.full((1, 64), 40, np.float16)
+    assert run(host, "y = Gemm<transB=1, alpha=0.125>(x, x)", 13, {"x": forties})["y"] == 12800
+    assert (
+        run(host, "y = Gemm<transB=1>(x, x, c)", 13, {"x": forties}, c=np.float16(-60000))["y"]
+        == 42400
+    )
+    assert (
+        run(host, "y = Gemm<alpha=0.5, beta=0.5>(x, x, x)", 13, {"x": np.ones((1, 1), np.int32)})[
+            "y"
+        ]
+        == 1
+    )
+    assert run(host, "n = Neg(x)\n y = Sum(x, x, n)", 13, {"x": np.float16(60000)})["y"] == 60000
+
+
+def test_empty_inputs(host):
+    got = run(host, "y = ReduceLogSumExp<axes=[1]>(x)", 13, {"x": np.zeros((2, 0))})["y"]
+    assert (got.dtype, got.tolist()) == (np.float64, [[-np.inf], [-np.inf]])
+    got = run(
+        host, 'y = Pad<mode="edge">(x, p)', 13, {"x": np.zeros((0, 2))}, p=[0, 1 << 40, 0, 0]
+    )["y"]
+    assert got.shape == (0, 2 + (1 << 40))
+
+
+def test_a_loop_keeps_only_the_rows_that_it_collects(host):
+    body = """s, y = Loop(n, , x) <body = b(i, c, h) => (c, next, row) {
+      next = Neg(h)  row = Slice(next, zero, one) }>"""
+    path = save(f"(x) => (y) {{ {body} }}", n=200, zero=[0], one=[1])
+    np.save("x.npy", np.ones(1 << 20))
+    with subprocess.Popen([host.program, "run", path, "x.npy", "-o", "y.npy"]) as process:
+        kilobytes = os.wait4(process.pid, 0)[2].ru_maxrss
+    assert np.load("y.npy").ravel().tolist() == [-1, 1] * 100
+    assert kilobytes < 800_000  # half of the rounds' tensors
 
 
 LOOP = """(double[2, 3, 4] x) => (double[] y) {

@@ -30,6 +30,8 @@ class Condition {
 
 /// The slices of x along an axis, as views. Their gradients are joined in one pass.
 Tensors unstack(const Tensor& x, Axis axis = 0);
+/// The same for parts of these sizes, which keep the axis.
+Tensors split(const Tensor& x, const Shape& sizes, Axis axis = 0);
 
 namespace detail {
 
