@@ -180,7 +180,7 @@ def main() -> None:
                     cells = measure(bench, case, kind, copy_speed)
                 except (AssertionError, RuntimeError, subprocess.CalledProcessError) as error:
                     failed, cells = True, ["failed: " + " ".join(str(error).split())]
-                print(f"| {case.label} | {' | '.join(cells)} |", flush=True)
+                print(f"| {case.label} {case.column} | {' | '.join(cells)} |", flush=True)
     sys.exit(failed)
 
 

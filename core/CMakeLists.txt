@@ -11,6 +11,7 @@ add_library(tl_core STATIC
   src/conversion.cpp
   src/description.cpp
   src/devices.cpp
+  src/direct.cpp
   src/element_text.cpp
   src/elementwise.cpp
   src/execute.cpp
@@ -58,6 +59,13 @@ target_include_directories(tl_core ${TL_HEADERS_ARE} PUBLIC $<BUILD_INTERFACE:${
 target_compile_definitions(tl_core
   PUBLIC $<BUILD_INTERFACE:TL_STANDARD_PLUGINS="${TL_STANDARD_PLUGINS}">
   PRIVATE BOOST_DLL_USE_STD_FS)
+# The first lets loops with comparisons of floats use vectors, and changes no result.
+target_compile_options(tl_core PRIVATE -fno-trapping-math -fno-semantic-interposition)
+# What every call passes through is compiled as one file, so that it can be inlined.
+set(call_path backward bind callback catalog direct elementwise forward host_table invocation recording registry runtime storage tape)
+list(TRANSFORM call_path REPLACE ".+" "src/\\0.cpp")
+set_source_files_properties(${call_path} PROPERTIES UNITY_GROUP call_path)
+set_target_properties(tl_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set(header_only "$<BUILD_INTERFACE:Boost::headers>" "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>")
 target_link_libraries(tl_core
   PUBLIC tl::sdk fmt::fmt

@@ -11,6 +11,7 @@ int main(int argc, char** argv) try {
   std::vector<std::string> plugin_folders;
   std::int64_t hidden = 256;
   std::uint64_t seed = 1;
+  int threads = 0;
   Schedule schedule{.epochs = 5, .batch_size = 128, .rate = 0.002};
 
   CLI::App app("Trains a two-layer classifier");
@@ -25,9 +26,10 @@ int main(int argc, char** argv) try {
       ->check(CLI::Range(1, 1000000));
   app.add_option("--hidden", hidden, "The hidden layer's width")->check(CLI::Range(1, 1000000));
   app.add_option("--seed", seed, "For the first weights and the order of the images");
+  app.add_option("--threads", threads, "0 for one on each core");
   CLI11_PARSE(app, argc, argv);
 
-  tl::Registry registry;
+  tl::Registry registry({.threads = threads});
   for (const std::string& folder : plugin_folders) registry.load_plugins(folder);
   registry.load_plugins(
       TL_STANDARD_PLUGINS);  // last, as in tl-host, so that yours can replace them

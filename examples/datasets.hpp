@@ -11,10 +11,17 @@
 #include <tl/tl.hpp>
 
 struct Examples {
-  tl::Tensor images;  ///< float32 from 0 to 1, one flattened image in each row
+  tl::Tensor images;  ///< one flattened image in each row, as it was stored
   tl::Tensor labels;  ///< int64
 
   std::int64_t size() const { return labels.shape(0); }
+  /// float32. Bytes are scaled to the range 0 to 1.
+  tl::Tensor pixels() const {
+    return tl::fuse([&] {
+      const tl::Tensor numbers = tl::cast(images, tl::DType::float32);
+      return images.dtype() == tl::DType::uint8 ? numbers / 255 : numbers;
+    })();
+  }
   Examples pick(const tl::Tensor& rows) const {
     return {tl::take(images, rows), tl::take(labels, rows)};
   }
@@ -62,9 +69,7 @@ inline Examples make_examples(const tl::Tensor& images, const tl::Tensor& labels
     tl::fail(tl::ErrorKind::shape, "needs five images or more, each with a label; the images are ",
              images.shape(), " and the labels ", labels.shape());
   }
-  Examples examples{tl::reshape(tl::cast(images, tl::DType::float32), {images.shape(0), -1}),
-                    tl::cast(labels, tl::DType::int64)};
-  if (images.dtype() == tl::DType::uint8) examples.images /= 255;
+  Examples examples{tl::reshape(images, {images.shape(0), -1}), tl::cast(labels, tl::DType::int64)};
   const tl::Tensor known = tl::cast(tl::clip(examples.labels, 0, classes - 1), labels.dtype());
   if (!tl::Condition(tl::min(tl::equal(labels, known)))) {
     tl::fail(tl::ErrorKind::value, "the labels must be whole numbers from 0 to ", classes - 1);

@@ -22,13 +22,14 @@ class Adam {
   void update(tl::Tensors& weights, const tl::Tensors& gradients, double rate) {
     ++steps_;
     rate *= std::sqrt(1 - std::pow(0.999, steps_)) / (1 - std::pow(0.9, steps_));
-    for (std::size_t i = 0; i < weights.size(); ++i) {
+    const auto step = tl::fuse([&](std::size_t i) {
       auto& [mean, square] = moments_[i];
       const tl::Tensor& g = gradients[i];
       mean = tl::fma(mean, 0.9, 0.1 * g);
       square = tl::fma(square, 0.999, 0.001 * g * g);
       weights[i] = tl::fma(mean / (tl::sqrt(square) + 1e-8), -rate, weights[i]);
-    }
+    });
+    for (std::size_t i = 0; i < weights.size(); ++i) step(i);
   }
 
  private:
@@ -76,9 +77,10 @@ inline void train(const tl::Registry& registry, const Model& model, tl::Tensors 
       const std::int64_t end = std::min(start + schedule.batch_size, count);
       const Examples batch =
           data.train.pick(tl::slice(order, {.starts = {start}, .limits = {end}}));
-      const auto [loss, gradients] = tl::value_and_grad([&](const tl::Tensors& current) {
-        return cross_entropy(model(current, batch.images), batch.labels, class_numbers);
-      })(weights);
+      const tl::Tensor pixels = batch.pixels();
+      const auto [loss, gradients] = tl::value_and_grad(tl::fuse([&](const tl::Tensors& current) {
+        return cross_entropy(model(current, pixels), batch.labels, class_numbers);
+      }))(weights);
       const double elapsed = (epoch + static_cast<double>(start) / count) / schedule.epochs;
       adam.update(weights, gradients, schedule.rate * (1 - elapsed));
       total_loss += loss.item<float>() * static_cast<double>(end - start);
@@ -90,7 +92,7 @@ inline void train(const tl::Registry& registry, const Model& model, tl::Tensors 
     }
     fmt::print("epoch {}/{}: loss {:.4f}, test accuracy {:.2f}%\n", epoch + 1, schedule.epochs,
                total_loss / count,
-               100 * accuracy(model(weights, data.test.images), data.test.labels));
+               100 * accuracy(model(weights, data.test.pixels()), data.test.labels));
     std::fflush(stdout);
   }
 }

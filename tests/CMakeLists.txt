@@ -37,6 +37,7 @@ add_executable(tl-tests
   core/control_flow_test.cpp
   core/creation_test.cpp
   core/diagnostics_test.cpp
+  core/engine_test.cpp
   core/files_test.cpp
   core/fusion_test.cpp
   core/gradients_test.cpp
@@ -97,7 +98,7 @@ endif()
 
 # It measures glibc's heap, which a sanitizer replaces.
 if(CMAKE_BUILD_TYPE STREQUAL "Release")
-  add_executable(tl-scale-tests core/scale_test.cpp)
+  add_executable(tl-scale-tests core/counts_test.cpp core/scale_test.cpp)
   target_link_libraries(tl-scale-tests PRIVATE tl_test_support)
   add_test(NAME scale COMMAND tl-scale-tests)
   # Blocks in glibc's per-thread caches would count as in use.

@@ -144,8 +144,8 @@ TensorList run_backward(const Invocation& call, const TensorList& upstream, Want
   TensorList gradients = differentiate(runtime, call, upstream, wanted, backlog);
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     if (wanted[i] == 0) continue;
-    const Tensor terms =
-        std::exchange(gradients[i], fit_to_input(runtime, call, i, gradients[i], backlog));
+    const Tensor terms = checks_finite() ? gradients[i] : Tensor();
+    gradients[i] = fit_to_input(runtime, call, i, std::move(gradients[i]), backlog);
     if (!checks_finite()) continue;
     check_gradient_finite(call, i, terms, upstream);  // before the sum, its operands can be shown
     check_gradient_finite(call, i, gradients[i], upstream);

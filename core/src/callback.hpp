@@ -8,12 +8,16 @@
 
 namespace tl::core {
 
-std::string& last_error();
+/// Empty unless a call has failed since this thread last called a plugin.
+const char* last_error();
+void set_last_error(const char* message);
+extern constinit thread_local bool has_last_error;
+
 [[noreturn]] void throw_status(tl_status status);
 
 template <class Callback, class... Arguments>
 void call_plugin(Callback callback, Arguments... arguments) {
-  last_error().clear();
+  has_last_error = false;
   if (const tl_status status = callback(arguments...); status != TL_OK) throw_status(status);
 }
 

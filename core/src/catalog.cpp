@@ -31,6 +31,7 @@ void Catalog::add(std::unique_ptr<Op> op, bool replacing) {
   if (replacing && found == names_.end()) {
     fail(ErrorKind::not_found, "there is no op named '", name, "' to replace; use add");
   }
+  edition_ = next_id();
   Entry& entry = added_entries_.emplace_back();
   entry.description = &op->description;
   entry.op = added_ops_.emplace_back(std::move(op)).get();
@@ -40,9 +41,30 @@ void Catalog::add(std::unique_ptr<Op> op, bool replacing) {
 }
 
 const Op& Catalog::find(std::string_view name) {
+  // The lock and the hash would take longer than a small op.
+  struct Recent {
+    std::uint64_t edition;
+    const Op* op;
+    std::size_t length;
+    std::array<char, 40> name;
+  };
+  thread_local constinit std::array<Recent, 64> recents{};
+  const std::size_t length = name.size();
+  Recent& recent = recents[length < 2 ? 0
+                                      : (length * 7 + name[length - 2] * 5U + name[length - 1]) %
+                                            recents.size()];
+  const std::uint64_t edition = edition_.load(std::memory_order_acquire);
+  if (recent.edition == edition && name == std::string_view(recent.name.data(), recent.length))
+    return *recent.op;
+
   Entry& found = entry(name);
   if (found.op.load(std::memory_order_acquire) == nullptr) load(*found.plugin);
-  return *found.op.load(std::memory_order_acquire);
+  const Op* op = found.op.load(std::memory_order_acquire);
+  if (length <= recent.name.size()) {
+    recent = {edition, op, length};
+    name.copy(recent.name.data(), length);
+  }
+  return *op;
 }
 
 const tl_kernel_def* Catalog::added_kernel(const OpDescription& op, std::string_view device,

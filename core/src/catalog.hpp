@@ -15,6 +15,7 @@
 
 #include "library.hpp"
 #include "op.hpp"
+#include "storage.hpp"
 
 namespace tl::core {
 
@@ -90,6 +91,7 @@ class Catalog {
   InstructionSet widest_;
 
   mutable std::shared_mutex names_mutex_;
+  std::atomic<std::uint64_t> edition_ = next_id();  // of the names, and of no other catalog's
   std::vector<std::unique_ptr<Plugin>> versions_;
   ByName<Plugin*> plugins_;
   ByName<std::vector<Entry*>> names_;  // short and full; an in-process op comes first

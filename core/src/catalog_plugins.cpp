@@ -93,6 +93,7 @@ void Catalog::require_own_devices(const InstalledPlugin& plugin, const Plugin* r
 }
 
 void Catalog::publish(Plugin& plugin) {
+  edition_ = next_id();
   const PluginDescription& description = plugin.installed.description;
   plugins_[description.name] = &plugin;
   for (Entry& entry : plugin.entries) {
@@ -109,6 +110,7 @@ void Catalog::publish(Plugin& plugin) {
 }
 
 void Catalog::retire(Plugin& plugin) {
+  edition_ = next_id();
   for (const auto& op : plugin.contents.ops) op->retired_with = &plugin.contents.ops;
   for (Entry& entry : plugin.entries) {
     for (const std::string& name : {entry.description->name, entry.description->full_name()}) {

@@ -8,6 +8,11 @@
 
 #include "tl/convert.hpp"
 #include "tl/print.hpp"
+#include "vectors.hpp"
+
+#if TL_WIDE_VECTORS
+#include <immintrin.h>
+#endif
 
 namespace tl::core {
 namespace {
@@ -19,6 +24,65 @@ void convert_run(const void* from, void* to, std::int64_t count) {
   const auto* __restrict source = static_cast<const Source*>(from);
   auto* __restrict target = static_cast<To*>(to);
   for (std::int64_t i = 0; i < count; ++i) target[i] = convert_element<To>(source[i]);
+}
+
+#if TL_WIDE_VECTORS
+/// With the processor's own instructions, also for the last few, since they keep a NaN's payload.
+template <class From, class To>
+[[TL_AVX2]] void convert_float16(const void* from, void* to, std::int64_t count) {
+  const auto* source = static_cast<const From*>(from);
+  auto* target = static_cast<To*>(to);
+  std::int64_t i = 0;
+  if constexpr (std::same_as<To, float>) {
+    for (; i + 8 <= count; i += 8) {
+      const __m128i halves = _mm_loadu_si128(reinterpret_cast<const __m128i*>(source + i));
+      _mm256_storeu_ps(target + i, _mm256_cvtph_ps(halves));
+    }
+    for (; i < count; ++i) target[i] = _cvtsh_ss(source[i].bits);
+  } else {
+    for (; i + 8 <= count; i += 8) {
+      const __m128i halves =
+          _mm256_cvtps_ph(_mm256_loadu_ps(source + i), _MM_FROUND_TO_NEAREST_INT);
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(target + i), halves);
+    }
+    for (; i < count; ++i) target[i].bits = _cvtss_sh(source[i], _MM_FROUND_TO_NEAREST_INT);
+  }
+}
+
+template <class From, class To>
+[[TL_AVX512]] void convert_float16_widely(const void* from, void* to, std::int64_t count) {
+  const auto* source = static_cast<const From*>(from);
+  auto* target = static_cast<To*>(to);
+  constexpr __mmask16 all = 0xffff;  // without a mask, g++ 12 warns of its own header
+  std::int64_t i = 0;
+  for (; i + 16 <= count; i += 16) {
+    if constexpr (std::same_as<To, float>) {
+      _mm512_storeu_ps(target + i, _mm512_maskz_cvtph_ps(all, _mm256_loadu_epi16(source + i)));
+    } else {
+      const __m512 floats = _mm512_loadu_ps(source + i);
+      _mm256_storeu_epi16(target + i,
+                          _mm512_maskz_cvtps_ph(all, floats, _MM_FROUND_TO_NEAREST_INT));
+    }
+  }
+  convert_float16<From, To>(source + i, target + i, count - i);
+}
+#endif
+
+/// Only the conversions to and from float32 are built for each instruction set.
+template <class From, class To>
+Converter converter_on([[maybe_unused]] InstructionSet set) {
+  constexpr DTypes pair = dtype_of<From> | dtype_of<To>;
+#if TL_WIDE_VECTORS
+  if constexpr (pair == (DType::float16 | DType::float32)) {
+    if (set == InstructionSet::avx512) return convert_float16_widely<From, To>;
+    return set == InstructionSet::baseline ? convert_run<From, To> : convert_float16<From, To>;
+  } else
+#endif
+      if constexpr (pair.contains(DType::float32) && !ComplexElement<From> && !ComplexElement<To>) {
+    return Vectorised<convert_run<From, To>>::on(set);
+  } else {
+    return convert_run<From, To>;
+  }
 }
 
 template <class T, class Number>
@@ -43,10 +107,14 @@ bool fits(Number number) {
 
 }  // namespace
 
-Converter find_converter(DType from, DType to) {
+Converter find_converter(DType from, DType to, InstructionSet set) {
   if (from == to) return nullptr;
   Converter found = nullptr;
-  visit(from, [&]<class From> { visit(to, [&]<class To> { found = convert_run<From, To>; }); });
+  visit(from, [&]<class From> {
+    visit(to, [&]<class To> {
+      if constexpr (!std::same_as<From, To>) found = converter_on<From, To>(set);
+    });
+  });
   return found;
 }
 

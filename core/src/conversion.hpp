@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "tl/description.hpp"
 #include "tl/tensor.hpp"
 
 namespace tl::core {
@@ -10,7 +11,7 @@ namespace tl::core {
 using Converter = void (*)(const void* from, void* to, std::int64_t count);
 
 /// Converts adjacent elements as `cast` does. Null if the dtypes are equal.
-Converter find_converter(DType from, DType to);
+Converter find_converter(DType from, DType to, InstructionSet set = InstructionSet::baseline);
 
 /// One element of any dtype, kept as a program keeps its constants.
 tl_constant convert_one(const tl_constant& element, DType from, DType to);

@@ -25,6 +25,7 @@ struct Loop {
   DType dtype;
   void* state = nullptr;
   std::span<const tl_value> attributes{};
+  bool only_copies = false;
 };
 
 /// The inputs must broadcast to `shape`, and the outputs must have it. On the CPU they must be

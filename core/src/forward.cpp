@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "callback.hpp"
+#include "direct.hpp"
 #include "dispatch.hpp"
 #include "elementwise.hpp"
 #include "fusion/backlog.hpp"
@@ -235,6 +236,20 @@ TensorList run_forward(Runtime& runtime, const Op& op, std::span<const tl_value>
   throw;
 } catch (const Error& error) {
   rethrow_naming(op.description.name, error);
+}
+
+Tensor run_for_one(Runtime& runtime, const Op& op, std::span<const tl_value> operands,
+                   std::span<const tl_named_value> named) {
+  try {
+    const Setting depth(this_thread.depth, this_thread.depth + 1);
+    const Setting running(this_thread.running, &op);
+    if (named.empty() && this_thread.depth <= max_depth) {
+      if (Tensor output = run_directly(runtime, op, operands); output.defined()) return output;
+    }
+  } catch (const Error& error) {
+    rethrow_naming(op.description.name, error);
+  }
+  return std::move(run_forward(runtime, op, operands, named)[0]);
 }
 
 }  // namespace tl::core

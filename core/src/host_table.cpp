@@ -37,7 +37,7 @@ Dims checked_dims(const std::int64_t* list, std::int32_t count) {
 }
 
 tl_status report(const tl_host* /*host*/, tl_status kind, const char* message) {
-  last_error() = message != nullptr ? message : "";
+  set_last_error(message != nullptr ? message : "");
   return kind != TL_OK ? kind : TL_ERROR_PLUGIN;
 }
 
@@ -141,9 +141,13 @@ tl_status call_for_plugin(const tl_host* host, const char* name, const tl_value*
            " outputs, but was called for ", output_count);
     }
     not_null(outputs, "the list of outputs");
-    TensorList results =
-        run_forward(runtime, op, checked_list(inputs, input_count, "the list of inputs"),
-                    checked_list(named, named_count, "the list of attributes"));
+    const auto operands = checked_list(inputs, input_count, "the list of inputs");
+    const auto attributes = checked_list(named, named_count, "the list of attributes");
+    if (output_count == 1) {
+      *outputs = run_for_one(runtime, op, operands, attributes).release();
+      return;
+    }
+    TensorList results = run_forward(runtime, op, operands, attributes);
     std::transform(results.begin(), results.end(), outputs, std::mem_fn(&Tensor::release));
   });
 }
@@ -225,7 +229,7 @@ tl_host host_table() {
       .abi_version = TL_ABI_VERSION,
       .extension = [](const tl_host*, const char*) -> const void* { return nullptr; },
       .fail = report,
-      .last_error = [](const tl_host*) { return last_error().c_str(); },
+      .last_error = [](const tl_host*) { return last_error(); },
       .log = log_for_plugin,
       .retain = retain,
       .release = release,

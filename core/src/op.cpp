@@ -155,6 +155,12 @@ Op::Op(const tl_op_def* source, std::string plugin) : def(read_struct(source, "a
       raw_defaults.push_back(
           defaults.emplace_back(coerce_attribute(attribute, attribute.default_value)).abi());
     }
+    is_plain = def.form == TL_FORM_ELEMENTWISE && def.infer == nullptr &&
+               (def.flags & TL_OP_IMPURE) == 0 &&
+               std::ranges::all_of(inputs, [](auto& input) { return input.dtypes == 0; }) &&
+               std::ranges::none_of(attributes, [](auto& item) {
+                 return (item.flags & TL_ATTRIBUTE_REQUIRED) != 0;
+               });
     stops_gradients = std::all_of(inputs.begin(), inputs.end(), [](const tl_input_def& input) {
       return (input.flags & TL_INPUT_STOPS_GRADIENT) != 0;
     });

@@ -32,6 +32,7 @@ struct Op {
   std::vector<Value> defaults;
   std::vector<tl_value> raw_defaults;
   bool stops_gradients = false;  ///< at every input
+  bool is_plain = false;  ///< elementwise and pure, with no check, attribute or dtype to see to
   std::vector<const char*> attribute_names;
   DTypes dtypes;  ///< what it takes on one device or another
 

@@ -11,6 +11,7 @@
 #include "storage.hpp"
 #include "summation.hpp"
 #include "transpose.hpp"
+#include "vectors.hpp"
 #include "walk.hpp"
 
 namespace tl::core {
@@ -45,10 +46,10 @@ tl_status trace_add(tl_trace* trace) {
   return TL_OK;
 }
 
-Loop add_for(DType dtype) {
+Loop add_for(DType dtype, InstructionSet set) {
   Loop loop{"add", nullptr, trace_add, dtype};
   visit<DType::float32 | DType::float64 | dtypes::complexes>(
-      dtype, [&]<class T> { loop.function = add_loop<T>; });
+      dtype, [&]<class T> { loop.function = Vectorised<add_loop<T>>::on(set); });
   return loop;
 }
 
@@ -90,11 +91,19 @@ void copy_on_cpu(const Tensor& target, const Tensor& source) {
   if (copy_if_transposed(target, source)) return;
   const Walk from(source, target.shape());
   const Walk to(target, target.shape());
-  const Converter convert = find_converter(source.dtype(), target.dtype());
+  const Converter convert =
+      find_converter(source.dtype(), target.dtype(), instruction_set_of(source));
 
   const auto copy_range = [&](std::int64_t begin, std::int64_t end) {
     if (convert == nullptr && to.is_dense()) {
       return from.gather(begin, end - begin, to.adjacent(begin, end - begin));
+    }
+    if (convert == nullptr && from.is_dense()) {
+      return to.scatter(begin, end - begin, from.adjacent(begin, end - begin));
+    }
+    if (convert != nullptr && to.is_dense() && from.is_dense()) {
+      return convert(from.adjacent(begin, end - begin), to.adjacent(begin, end - begin),
+                     end - begin);
     }
     constexpr std::int64_t tile = 512;
     alignas(64) std::array<std::array<std::byte, tile * size_of(DType::complex128)>, 2> scratch;
@@ -149,7 +158,7 @@ Tensor converted(const Tensor& source, DType dtype, Backlog* backlog) {
     return result;
   }
   const DType from = source.dtype();
-  Loop loop{"cast", nullptr, trace_identity, from};
+  Loop loop{.name = "cast", .trace = trace_identity, .dtype = from, .only_copies = true};
   visit_size(size_of(from), [&]<std::int64_t Size> { loop.function = copy_loop<Size>; });
   return backlog->add_like(source, dtype, loop, {{&source, from}});
 }
@@ -157,7 +166,8 @@ Tensor converted(const Tensor& source, DType dtype, Backlog* backlog) {
 Tensor added(const Tensor& a, const Tensor& b, Backlog* backlog) {
   if (backlog != nullptr) {
     const DType dtype = compute_dtype(a.dtype());
-    return backlog->add_like(a, a.dtype(), add_for(dtype), {{&a, dtype}, {&b, dtype}});
+    return backlog->add_like(a, a.dtype(), add_for(dtype, instruction_set_of(a)),
+                             {{&a, dtype}, {&b, dtype}});
   }
   Tensor sum = allocate_like(a, a.shape(), a.dtype());
   add(sum, a, b);
@@ -182,8 +192,9 @@ void add(const Tensor& target, const Tensor& a, const Tensor& b) {
     if (term->dtype() != target.dtype()) fail(ErrorKind::dtype, "add: the dtypes differ");
   }
   const DType dtype = compute_dtype(target.dtype());
-  run_loop(Runtime::of(target.host()), accelerator_of(target), add_for(dtype), target.shape(),
-           {{&a, dtype}, {&b, dtype}}, {{&target, dtype}});
+  run_loop(Runtime::of(target.host()), accelerator_of(target),
+           add_for(dtype, instruction_set_of(a)), target.shape(), {{&a, dtype}, {&b, dtype}},
+           {{&target, dtype}});
 }
 
 void sum_to(const Tensor& target, const Tensor& source) {
@@ -208,7 +219,7 @@ void sum_to(const Tensor& target, const Tensor& source) {
     }
     return accelerator->call(accelerator->def.sum_to, with_elements(target), with_elements(dense));
   }
-  const Summation sum(source.dtype(), source.shape(), axes_summed(source.shape(), target.shape()));
+  const Summation sum(source, axes_summed(source.shape(), target.shape()));
   const detail::Blocks& blocks = sum.blocks();
   const auto* terms = static_cast<const std::byte*>(dense.bytes());
   Runtime::of(source.host())

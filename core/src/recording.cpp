@@ -23,8 +23,14 @@ OpenTapes& open_tapes() {
   return tapes;
 }
 
-void keep_for_backward(Tensor& tensor, bool read) {
-  if (tensor.defined()) tensor = read ? snapshot(tensor) : hollow(tensor);
+/// A general op's backward gets no elements that it does not declare, so that a wrong schema shows.
+void keep_for_backward(const Invocation& call, Tensor& tensor, bool read) {
+  if (!tensor.defined()) return;
+  if (read) {
+    if (is_foreign(tensor)) tensor = duplicate(tensor);
+  } else if (call.op == nullptr || !call.op->is_plain || !is_small(tensor)) {
+    tensor = hollow(tensor);
+  }
 }
 
 void append(Invocation&& call) {
@@ -51,11 +57,11 @@ void record_invocation(Invocation&& call) {
       has_gradient = true;
       tape_stamp(output).store(this_thread.tape->outermost_serial, std::memory_order_relaxed);
     }
-    keep_for_backward(output, reads_outputs);
+    keep_for_backward(call, output, reads_outputs);
   }
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
     const bool ignored = !reads_inputs || call.input_has(i, TL_INPUT_GRADIENT_IGNORES_DATA);
-    keep_for_backward(call.inputs[i], has_gradient && !ignored);
+    keep_for_backward(call, call.inputs[i], has_gradient && !ignored);
   }
   for (NamedValue& saved : call.saved) {
     if (saved.value.type() == ValueType::tensor) saved.value = snapshot(saved.value.as<Tensor>());

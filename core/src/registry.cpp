@@ -59,8 +59,7 @@ Tensor Registry::call(std::string_view op, const Operands& inputs,
   if (found.def.output_count != 1) {
     fail(ErrorKind::arity, "[", op, "] has ", found.def.output_count, " outputs; use call_all");
   }
-  return std::move(
-      core::run_forward(runtime(), found, inputs.abi(), detail::to_abi(attributes))[0]);
+  return core::run_for_one(runtime(), found, inputs.abi(), detail::to_abi(attributes));
 }
 
 Tensors Registry::call_all(std::string_view op, const Operands& inputs,

@@ -24,13 +24,14 @@ InstructionSet chosen_instruction_set(const RegistryOptions& options) {
 
 Runtime::Runtime(const RegistryOptions& options)
     : tl_host(host_table()),
+      instruction_set(chosen_instruction_set(options)),
       uses_own_memory(options.memory == nullptr),
       copies_libraries(options.copy_libraries),
       logger(options),
       allocator(cpu_memory(options.memory), options.cache_bytes),
       pool(options.threads, options.parallel_for),
       devices(*this, options.cache_bytes),
-      catalog_(std::make_unique<Catalog>(*this, chosen_instruction_set(options))) {}
+      catalog_(std::make_unique<Catalog>(*this, instruction_set)) {}
 
 Runtime::~Runtime() = default;
 

@@ -33,6 +33,7 @@ class Runtime : public tl_host, public boost::intrusive_ref_counter<Runtime> {
   void require_open() const;
   Catalog& catalog() const;
 
+  const InstructionSet instruction_set;
   const bool uses_own_memory;
   const bool copies_libraries;
   Log logger;
@@ -44,6 +45,10 @@ class Runtime : public tl_host, public boost::intrusive_ref_counter<Runtime> {
  private:
   std::unique_ptr<Catalog> catalog_;
 };
+
+inline InstructionSet instruction_set_of(const Tensor& tensor) {
+  return Runtime::of(tensor.host()).instruction_set;
+}
 
 /// The services that plugins call.
 tl_host host_table();

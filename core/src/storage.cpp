@@ -8,6 +8,7 @@
 
 #include "fusion/backlog.hpp"
 #include "primitives.hpp"
+#include "recording.hpp"
 #include "runtime.hpp"
 
 namespace tl::core {
@@ -100,7 +101,10 @@ Reach reach_of(Dims shape, Dims strides, DType dtype) {
 
 std::uint64_t next_id() {
   static std::atomic<std::uint64_t> last = 0;
-  return last.fetch_add(1, std::memory_order_relaxed) + 1;
+  constexpr std::uint64_t batch = 1024;  // for each thread at a time
+  thread_local constinit std::uint64_t latest = 0;
+  if (latest % batch == 0) latest = last.fetch_add(batch, std::memory_order_relaxed);
+  return ++latest;
 }
 
 std::int64_t checked_bytes(Dims shape, DType dtype) {
@@ -258,7 +262,12 @@ void retain(tl_tensor* tensor) {
 
 void release(tl_tensor* tensor) {
   auto* dying = static_cast<Block*>(tensor);
-  if (dying == nullptr || dying->references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  if (dying == nullptr) return;
+  // The only holder races with nobody.
+  if (dying->references.load(std::memory_order_acquire) != 1 &&
+      dying->references.fetch_sub(1, std::memory_order_acq_rel) != 1) {
+    return;
+  }
   if (dying->buffer.data != nullptr) dying->allocator().release(dying->buffer);
   // Queued work may still read the memory that the owner keeps alive.
   if (dying->foreign && dying->owner && dying->accelerator != nullptr)
@@ -272,6 +281,21 @@ const Tensor& owner_of(const Tensor& tensor) {
 }
 
 bool is_shared(const Tensor& tensor) { return block(tensor).references > 1; }
+
+bool is_at_hand(const tl_tensor* tensor) {
+  const auto& given = *static_cast<const Block*>(tensor);
+  const std::uint64_t stamp = given.stamp.load(std::memory_order_relaxed);
+  return given.awaited_group.load(std::memory_order_acquire) == 0 && given.accelerator == nullptr &&
+         given.view.data != nullptr &&
+         (stamp == 0 ||
+          (this_thread.tape != nullptr && stamp == this_thread.tape->outermost_serial));
+}
+
+bool is_small(const Tensor& tensor) {
+  Block& given = block(tensor);
+  return awaited_group(tensor) == 0 && given.view.data == given.strides() + given.view.ndim &&
+         given.view.storage_bytes <= cache_line;
+}
 
 std::atomic<std::uint64_t>& tape_stamp(const Tensor& tensor) { return block(tensor).stamp; }
 

@@ -30,7 +30,7 @@ Tensor wrap(Runtime& runtime, Accelerator* accelerator, const void* first, DType
             Dims strides, std::shared_ptr<const void> owner);
 Tensor make_view(const Tensor& base, Dims shape, Dims strides, std::int64_t offset);
 
-/// Above every id so far.
+/// Above every id that this thread has had.
 std::uint64_t next_id();
 
 /// The same elements under a new id, which tapes take for another value.
@@ -80,6 +80,11 @@ void release(tl_tensor* tensor);
 bool is_shared(const Tensor& tensor);
 /// The tensor whose storage a view shares, or else the tensor itself.
 const Tensor& owner_of(const Tensor& tensor);
+
+/// Whether its elements are on the CPU now, and no other thread's tape can have recorded it.
+bool is_at_hand(const tl_tensor* tensor);
+/// Whether `hollow` would save no memory.
+bool is_small(const Tensor& tensor);
 
 /// The serial number of the outermost tape that recorded this tensor's making, or 0.
 std::atomic<std::uint64_t>& tape_stamp(const Tensor& tensor);

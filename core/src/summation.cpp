@@ -2,11 +2,27 @@
 
 #include <functional>
 
-namespace tl::core {
+#include "runtime.hpp"
+#include "vectors.hpp"
 
-Summation::Summation(DType dtype, Shape shape, std::vector<bool> reduced)
-    : dtype_(dtype),
-      shape_(std::move(shape)),
+namespace tl::core {
+namespace {
+
+template <class T>
+void fold_terms(const detail::Blocks* blocks, std::int64_t begin, std::int64_t end,
+                const void* terms, std::int64_t stride, void* partial) {
+  using A = Accumulator<T>;
+  blocks->fold(
+      begin, end, static_cast<const T*>(terms), stride, static_cast<A*>(partial),
+      [](T x) { return convert_element<A>(x); }, std::plus<A>());
+}
+
+}  // namespace
+
+Summation::Summation(const Tensor& terms, std::vector<bool> reduced)
+    : instruction_set_(instruction_set_of(terms)),
+      dtype_(terms.dtype()),
+      shape_(terms.shape()),
       reduced_(std::move(reduced)),
       blocks_(detail::take_longest_run(shape_, reduced_)) {
   visit<dtypes::inexact>(dtype_, [&]<class T> {
@@ -17,10 +33,9 @@ Summation::Summation(DType dtype, Shape shape, std::vector<bool> reduced)
 void Summation::add(std::int64_t begin, std::int64_t end, const void* terms,
                     std::int64_t stride) const {
   visit<dtypes::inexact>(dtype_, [&]<class T> {
-    using A = Accumulator<T>;
-    blocks_.fold(
-        begin, end, static_cast<const T*>(terms), stride, static_cast<A*>(partial_.get()),
-        [](T x) { return convert_element<A>(x); }, std::plus<A>());
+    auto* fold = &fold_terms<T>;
+    if constexpr (std::same_as<T, float>) fold = Vectorised<fold_terms<T>>::on(instruction_set_);
+    fold(&blocks_, begin, end, terms, stride, partial_.get());
   });
 }
 

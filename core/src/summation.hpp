@@ -6,14 +6,15 @@
 #include <memory>
 #include <vector>
 
+#include "tl/description.hpp"
 #include "tl/reduction.hpp"
 
 namespace tl::core {
 
 class Summation {
  public:
-  /// For a shape that is not empty.
-  Summation(DType dtype, Shape shape, std::vector<bool> reduced);
+  /// It takes only the dtype and shape of `terms`, which is not empty.
+  Summation(const Tensor& terms, std::vector<bool> reduced);
 
   const detail::Blocks& blocks() const { return blocks_; }
 
@@ -24,6 +25,7 @@ class Summation {
   void finish(const Tensor& target, double divisor) const;
 
  private:
+  InstructionSet instruction_set_;
   DType dtype_;
   Shape shape_;
   std::vector<bool> reduced_;

@@ -1,6 +1,7 @@
 #include "tl/tape.hpp"
 
 #include <algorithm>
+#include <memory_resource>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -28,6 +29,7 @@ class Sweep {
  public:
   /// Finds the values that depend on the sources.
   Sweep(const TapeData& tape, const tl_host* host, const Tensors& sources) {
+    values_.reserve(tape.records.size() + sources.size());
     for (const Tensor& source : sources) values_[source.id()].is_source = true;
     for (const Invocation& call : tape.records) {
       if (call.outputs[0].host() != host) continue;  // that registry's ops may be gone
@@ -97,30 +99,31 @@ class Sweep {
       upstream[i] = zeros_like(call.outputs[i]);
     }
     const Mask wanted = dependent_inputs(call);
-    const TensorList gradients =
-        run_backward(call, upstream, {wanted.data(), wanted.size()}, backlog);
+    TensorList gradients = run_backward(call, upstream, {wanted.data(), wanted.size()}, backlog);
     for (std::size_t i = 0; i < wanted.size(); ++i) {
-      if (wanted[i] != 0) accumulate(call, i, gradients[i], backlog);
+      if (wanted[i] != 0) accumulate(call, i, std::move(gradients[i]), backlog);
     }
   }
 
-  void accumulate(const Invocation& call, std::size_t input, const Tensor& gradient,
-                  Backlog* backlog) {
+  void accumulate(const Invocation& call, std::size_t input, Tensor gradient, Backlog* backlog) {
     Tensor& total = values_.at(call.inputs[input].id()).gradient;
     if (!total.defined()) {
-      total = gradient;
+      total = std::move(gradient);
       return;
     }
     // In a half type a long sum would stall: 256 + 1 is 256 in bfloat16.
     const DType dtype = compute_dtype(gradient.dtype());
-    const Tensor sum =
-        added(in_dtype(total, dtype, backlog), in_dtype(gradient, dtype, backlog), backlog);
+    Tensor sum =
+        total.dtype() == dtype && gradient.dtype() == dtype
+            ? added(total, gradient, backlog)
+            : added(in_dtype(total, dtype, backlog), in_dtype(gradient, dtype, backlog), backlog);
     if (checks_finite()) check_accumulation_finite(call, input, sum, total, gradient);
-    total = sum;
+    total = std::move(sum);
   }
 
   Backlog backlog_{Pass::backward};
-  std::unordered_map<std::uint64_t, Dependent> values_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_map<std::uint64_t, Dependent> values_{&memory_};
   std::vector<const Invocation*> steps_;
 };
 

@@ -30,7 +30,7 @@ class ThreadPool {
   }
 
  private:
-  struct Workers;
+  class Workers;
 
   bool may_share() const;
   void share(std::int64_t count, std::int64_t grain, const Body& body);

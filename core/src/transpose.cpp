@@ -104,7 +104,7 @@ class TiledCopy {
       : to_(static_cast<std::byte*>(const_cast<void*>(target.bytes()))),
         from_(static_cast<const std::byte*>(source.bytes())),
         size_(size_of(source.dtype())),
-        convert_(find_converter(source.dtype(), target.dtype())),
+        convert_(find_converter(source.dtype(), target.dtype(), instruction_set_of(source))),
         planes_(std::move(planes)),
         down_(down),
         across_(across) {
@@ -166,6 +166,17 @@ class TiledCopy {
 };
 
 }  // namespace
+
+Tensor straightened(const Tensor& tensor) {
+  constexpr std::int64_t fits_in_cache = 8192;
+  if (tensor.ndim() < 2 || tensor.numel() <= fits_in_cache) return {};
+  const Dims strides = tensor.strides();
+  const bool is_across =
+      tensor.shape(-1) > 1 &&
+      std::abs(strides.back()) * size_of(tensor.dtype()) >= std::int64_t{cache_line};
+  const bool has_lines = std::ranges::count(strides, 1) != 0 && std::ranges::count(strides, 0) == 0;
+  return is_across && has_lines ? duplicate(tensor) : Tensor();
+}
 
 bool copy_if_transposed(const Tensor& target, const Tensor& source) {
   if (source.ndim() < 2 || source.numel() < smallest_plane) return false;

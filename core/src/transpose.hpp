@@ -8,4 +8,8 @@ namespace tl::core {
 /// false. The source broadcasts to the target, which is not empty.
 bool copy_if_transposed(const Tensor& target, const Tensor& source);
 
+/// A contiguous copy if reading its rows would take one element from each cache line. Otherwise
+/// undefined.
+Tensor straightened(const Tensor& tensor);
+
 }  // namespace tl::core

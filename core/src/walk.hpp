@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "tl/description.hpp"
 #include "tl/tensor.hpp"
 
 namespace tl::core {
@@ -17,6 +18,16 @@ class Walk {
 
   bool is_constant() const { return axes_.size() == 1 && axes_[0].step == 0; }
   bool is_dense() const { return axes_.size() == 1 && axes_[0].step == size_; }
+  /// After how many elements it repeats, or 0 if it does not.
+  std::int64_t period() const {
+    if (axes_.back().step != 0) return 0;
+    std::int64_t count = 1;
+    for (std::size_t axis = 0; axis + 1 < axes_.size(); ++axis) count *= axes_[axis].extent;
+    return count;
+  }
+  bool repeats_every(std::int64_t length) const { return period() != 0 && length % period() == 0; }
+  /// A length of up to `tile` after which it repeats, or else `tile`.
+  std::int64_t fit_tile(std::int64_t tile) const;
 
   /// Elements `begin` to `begin + count`, if they are adjacent in memory. Otherwise null.
   std::byte* adjacent(std::int64_t begin, std::int64_t count) const {
@@ -37,6 +48,11 @@ class Walk {
   template <class Run>
   void for_each_run(std::int64_t begin, std::int64_t count, Run run) const;
 
+  using CopyRun = void (*)(std::byte* to, std::int64_t to_step, const std::byte* from,
+                           std::int64_t from_step, std::int64_t count);
+  CopyRun copier() const;
+
+  InstructionSet instruction_set_;
   std::byte* first_;
   std::int64_t size_;
   boost::container::small_vector<Axis, 4> axes_;  // innermost first, merged where they line up

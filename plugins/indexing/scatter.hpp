@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "add_rows.hpp"
 #include "combine.hpp"
 #include "scatter_rules.hpp"
 
@@ -120,6 +121,8 @@ class Scatter : public tl::CustomOp {
   }
 
   void forward(const tl::Tensors& in, tl::Outputs& out, tl::OpContext& context) const override {
+    if (combine_of(context) == Combine::add && add_rows(in, scatter_windows(in, context), out[0]))
+      return;
     ScatterRules<CpuPlacer>::forward(in, out, context);
   }
 

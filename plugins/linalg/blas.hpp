@@ -1,7 +1,7 @@
 #pragma once
 
 // oneDNN for float32, since it picks its code by the processor's features, and OpenBLAS for what
-// oneDNN lacks.
+// oneDNN and panels.hpp lack.
 
 #include <cblas.h>
 #include <dnnl.h>

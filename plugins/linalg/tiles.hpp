@@ -8,6 +8,7 @@
 
 #include "contraction.hpp"
 #include "loops.hpp"
+#include "panels.hpp"
 #if TL_BLAS
 #include "blas.hpp"
 #endif
@@ -64,6 +65,14 @@ struct Tiling {
 
 template <class T>
 void multiply(const Product<T>& product) {
+  if constexpr (std::floating_point<T>) {
+    // oneDNN is quicker, once its cost for each call no longer counts.
+    const bool is_for_blas =
+        TL_BLAS && std::same_as<T, float> && product.rows * product.columns * product.depth > 32768;
+    const bool is_thin =
+        std::min(product.rows, product.columns) < 4 || product.rows * product.columns < 32;
+    if (!is_thin && !is_for_blas) return multiply_by_panels(product);
+  }
   if constexpr (std::integral<T>) {
     if (product.columns >= 8) return multiply_by_blocks(product);
   } else {

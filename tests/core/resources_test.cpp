@@ -63,6 +63,18 @@ TEST_CASE("a nested parallel_for runs on its caller's thread") {
   CHECK(calls == 2);
 }
 
+TEST_CASE("a worker that is about to sleep misses no job") {
+  std::atomic<int> tasks = 0;
+  const tl::Registry registry({.threads = 2});
+  for (int pause = 0; pause < 400; ++pause) {
+    const auto end =
+        std::chrono::steady_clock::now() + std::chrono::nanoseconds(190'000 + 50 * pause);
+    while (std::chrono::steady_clock::now() < end) std::this_thread::yield();
+    on_two_threads(registry, [&] { ++tasks; });
+  }
+  CHECK(tasks == 800);
+}
+
 TEST_CASE("an error on a worker reaches the caller") {
   const auto caller = std::this_thread::get_id();
   CHECK_REFUSED(value, "from a worker", on_two_threads(standard(), [&] {

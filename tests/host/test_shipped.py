@@ -44,7 +44,7 @@ def test_a_plugin_exports_one_symbol_and_needs_nothing_of_ours(library):
     assert "tl::core::" not in output("nm", "-C")
     needed = set(re.findall(r"NEEDED.*\[(.+?)\.so", output("readelf", "-d")))
     runtimes = {"libc", "libm", "libstdc++", "libgcc_s", "libasan", "libubsan", "ld-linux-x86-64"}
-    assert needed - runtimes == (BLAS if library.name == "linalg.so" else set())
+    assert needed - runtimes == (BLAS if library.name.startswith("linalg.") else set())
 
 
 def test_the_docs_quote_the_examples():

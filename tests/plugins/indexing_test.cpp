@@ -186,6 +186,27 @@ TEST_CASE("float32 sums land in the right blocks of a long row") {
   CHECK_VALUES(y, want);
 }
 
+TEST_CASE("whole rows and single numbers are added as a plain loop in float64 would") {
+  std::mt19937 random(4);
+  for (const std::int64_t width : {1, 16, 300}) {
+    const Tensor x = random_tensor(random, {150, width}, DType::float32, -1, 1);
+    const Tensor updates = random_tensor(random, {200, width}, DType::float32, -1, 1);
+    const Tensor indices = random_tensor(random, {200, 1}, DType::int64, -5, 155);
+    Numbers want = values(x);
+    const Numbers rows = values(indices);
+    for (std::int64_t at = 0; const double update : values(updates)) {
+      const auto row = static_cast<std::int64_t>(rows[at / width]);
+      if (row >= 0 && row < 150) want[row * width + at % width] += update;
+      ++at;
+    }
+    const tl::ScatterConfig by_row{.update_window_dims = {1},
+                                   .inserted_window_dims = {0},
+                                   .scatter_dims_to_operand_dims = {0}};
+    CHECK(same_bits(tl::scatter(x, indices, updates, by_row),
+                    tl::cast(doubles(want, x.shape()), DType::float32)));
+  }
+}
+
 TEST_CASE("wild indices are clamped, dropped or refused") {
   using Limits = std::numeric_limits<std::int64_t>;
   const Tensor x = counting({4});

@@ -76,6 +76,20 @@ TEST_CASE("large products are right across their tiles, with rows that collide i
   }
 }
 
+TEST_CASE("float products are right at the edges of their panels") {
+  std::mt19937 random(2);
+  for (const DType dtype : {DType::float32, DType::float64}) {
+    for (const std::int64_t columns : {4, 8, 9, 16, 17, 33, 70}) {
+      for (const auto& [rows, depth] : {std::pair{4, 400}, {9, 1}, {15, 97}}) {
+        const auto draw = [&](tl::Dims shape) { return whole_numbers(random, shape, dtype); };
+        const Tensor a = random_view(random, {rows, depth}, draw);
+        const Tensor b = random_view(random, {depth, columns}, draw);
+        CHECK_VALUES(tl::matmul(a, b), values(tl::sum(tl::unsqueeze(a, 2) * b, 1)));
+      }
+    }
+  }
+}
+
 TEST_CASE("batches that share either operand") {
   std::mt19937 random(10);
   const auto make = [&](tl::Dims shape) { return whole_numbers(random, shape, DType::complex64); };

@@ -133,8 +133,7 @@ Tensor Backlog::add_sum(const char* name, const Tensor& terms, const std::vector
     return {};
   }
   Tensor target = make_hollow(Runtime::of(terms.host()), nullptr, shape, terms.dtype());
-  const bool has_joined =
-      group->add_sum(target, terms, {terms.dtype(), terms.shape(), reduced}, divisor, name, label);
+  const bool has_joined = group->add_sum(target, terms, {terms, reduced}, divisor, name, label);
   return has_joined ? target : Tensor();
 }
 

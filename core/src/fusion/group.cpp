@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "../primitives.hpp"
 #include "splice.hpp"
 #include "tile_program.hpp"
 
@@ -16,6 +17,7 @@ constexpr std::size_t most_sums = 32;
 
 /// Sooner than a tile program could be made.
 void run_alone(Runtime& runtime, const Step& step, std::span<const Store> stores) {
+  if (step.loop.only_copies) return copy(stores[0].target, step.inputs[0].tensor);
   LoopOperands outputs;
   for (const std::optional<Recipe>& output : step.outputs) {
     const auto store = output ? std::ranges::find(stores, &*output, &Store::value) : stores.end();

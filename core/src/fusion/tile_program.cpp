@@ -6,6 +6,8 @@
 
 #include "../allocator.hpp"
 #include "../callback.hpp"
+#include "../runtime.hpp"
+#include "../transpose.hpp"
 
 namespace tl::core {
 namespace {
@@ -28,6 +30,11 @@ TileProgram::TileProgram(const tl_host* host, Dims shape, const Steps& steps,
   const std::int64_t fitting = cached_bytes / std::max<std::int64_t>(scratch_width_, 1);
   tile_ = std::min(std::clamp(fitting / 64 * 64, shortest_fused_tile, longest_fused_tile),
                    divide_up(element_count(shape), 64) * 64);
+  for (const Walk& walk : walks_) tile_ = walk.fit_tile(tile_);
+  for (const Instruction& instruction : each_tile_) {
+    const auto* walk = std::get_if<const Walk*>(&instruction.action);
+    if (walk != nullptr) registers_[instruction.writes[0]].repeats &= (*walk)->repeats_every(tile_);
+  }
 }
 
 std::size_t TileProgram::add_register(DType dtype, bool is_constant) {
@@ -44,9 +51,11 @@ void TileProgram::emit(Instruction instruction) {
 }
 
 std::size_t TileProgram::locate(const Tensor& tensor) {
-  const Walk& walk = walks_.emplace_back(tensor, shape_);
+  const Tensor& copy = copies_.emplace_back(straightened(tensor));
+  const Walk& walk = walks_.emplace_back(copy.defined() ? copy : tensor, shape_);
   const std::size_t index = add_register(tensor.dtype(), walk.is_constant());
   registers_[index].needs_scratch = !walk.is_dense();
+  registers_[index].repeats = walk.period() != 0 && walk.period() <= longest_fused_tile;
   if (walk.is_dense()) streams_.emplace_back(walk.adjacent(0, 1), size_of(tensor.dtype()));
   emit({&walk, {}, {index}});
   return index;
@@ -62,7 +71,8 @@ std::size_t TileProgram::read(const Step::Input& input) {
   std::size_t& converted = known_[{value, dtype}];
   if (converted == 0) {
     converted = add_register(dtype, registers_[stored].is_constant);
-    emit({find_converter(tensor.dtype(), dtype), {stored}, {converted}});
+    emit(
+        {find_converter(tensor.dtype(), dtype, instruction_set_of(tensor)), {stored}, {converted}});
   }
   return converted;
 }
@@ -83,7 +93,9 @@ void TileProgram::add_step(const Step& step, std::span<const Store> stores) {
     if (output->computed == output->stored) continue;
     call.writes.back() = add_register(output->computed, false);
     conversions.push_back(
-        {find_converter(output->computed, output->stored), {call.writes.back()}, {stored}});
+        {find_converter(output->computed, output->stored, Runtime::of(host_).instruction_set),
+         {call.writes.back()},
+         {stored}});
   }
   emit(std::move(call));
   for (Instruction& conversion : conversions) emit(std::move(conversion));
@@ -96,12 +108,12 @@ void TileProgram::share_scratch() {
     const auto freed = std::ranges::find_if(holders, [&](const Register* holder) {
       return holder->last_use < now && holder->element_size == next.element_size;
     });
-    if (freed != holders.end()) {
+    if (freed != holders.end() && !next.repeats) {
       next.offset = std::exchange(*freed, &next)->offset;
       return;
     }
     next.offset = std::exchange(scratch_width_, scratch_width_ + next.element_size);
-    if (!next.is_constant) holders.push_back(&next);
+    if (!next.repeats && !next.is_constant) holders.push_back(&next);
   };
   for (const Instruction& instruction : once_) assign(registers_[instruction.writes[0]], 0);
   for (std::size_t now = 0; now < each_tile_.size(); ++now) {
@@ -115,6 +127,7 @@ void TileProgram::execute(const Instruction& instruction, Worker& worker) const 
   std::vector<std::byte*>& tiles = worker.tiles_;
   if (const auto* walk = std::get_if<const Walk*>(&instruction.action)) {
     const std::size_t index = instruction.writes[0];
+    if (registers_[index].repeats && worker.at_ != worker.begin_) return;
     std::byte* scratch = worker.scratch_ + registers_[index].offset * tile_;
     const void* tile = (*walk)->read(worker.at_, worker.count_, scratch);
     tiles[index] = static_cast<std::byte*>(const_cast<void*>(tile));
@@ -167,7 +180,7 @@ void TileProgram::Worker::prefetch(std::int64_t begin, std::int64_t end) const {
 void TileProgram::Worker::run(std::int64_t begin, std::int64_t end,
                               std::span<std::byte* const> buffers, std::int64_t offset) {
   const std::int64_t share = divide_up(program_.tile_ / 16, std::ssize(program_.each_tile_)) * 16;
-  for (at_ = begin; at_ < end; at_ += count_) {
+  for (at_ = begin_ = begin; at_ < end; at_ += count_) {
     count_ = std::min(program_.tile_, end - at_);
     const auto place = [&](std::size_t i) {
       const std::int64_t size = program_.registers_[program_.exported_[i]].element_size;

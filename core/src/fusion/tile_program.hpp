@@ -39,6 +39,7 @@ class TileProgram {
     std::unique_ptr<std::byte[]> memory_;
     std::byte* scratch_;
     std::vector<std::byte*> tiles_;  // for each register
+    std::int64_t begin_ = 0;
     std::int64_t at_ = 0;
     std::int64_t count_;
   };
@@ -48,6 +49,7 @@ class TileProgram {
   struct Register {
     std::int64_t element_size = 0;
     bool is_constant = false;
+    bool repeats = false;  // from one tile to the next, perhaps
     bool needs_scratch = true;
     std::size_t last_use = 0;
     std::int64_t offset = 0;  // in the scratch, in bytes for each element of a tile
@@ -70,6 +72,7 @@ class TileProgram {
 
   const tl_host* host_;
   Dims shape_;
+  Tensors copies_;  // of transposed inputs
   std::list<Walk> walks_;
   std::vector<std::pair<std::byte*, std::int64_t>>
       streams_;  // contiguous tensors: start, element size

@@ -2,6 +2,8 @@
 
 #include <tl/abi.h>
 
+#include <bit>
+#include <cstring>
 #include <initializer_list>
 #include <optional>
 #include <span>
@@ -13,15 +15,34 @@
 namespace tl {
 
 /// An argument of an op, borrowed for the call: a tensor, a plain number, or std::nullopt.
-struct Operand : tl_value {
-  Operand(std::nullopt_t /*left_out*/) : tl_value{} {}
+class Operand {
+ public:
+  Operand(std::nullopt_t /*left_out*/) {}
   template <PlainNumber T>
-  Operand(T number) : tl_value(Scalar(number).abi()) {}
-  Operand(const Value& value) : tl_value(value.abi()) {}
-  Operand(const Tensor& tensor) : tl_value{} {
-    type = tensor.defined() ? TL_VALUE_TENSOR : TL_VALUE_NONE;
-    as.tensor = tensor.handle();
+  Operand(T number) : Operand(Scalar(number).abi()) {}
+  Operand(const Value& value) : Operand(value.abi()) {}
+  Operand(const Tensor& tensor)
+      : type_(tensor.defined() ? TL_VALUE_TENSOR : TL_VALUE_NONE),
+        low_(std::bit_cast<std::uint64_t>(tensor.handle())) {}
+
+  void write_to(tl_value& value) const {
+    value.type = type_;
+    value.count = count_;
+    std::memcpy(&value.as.parts[0], &low_, sizeof(low_));
+    std::memcpy(&value.as.parts[1], &high_, sizeof(high_));
   }
+
+ private:
+  explicit Operand(const tl_value& value) : type_(value.type), count_(value.count) {
+    std::memcpy(&low_, &value.as.parts[0], sizeof(low_));
+    std::memcpy(&high_, &value.as.parts[1], sizeof(high_));
+  }
+
+  // Not a tl_value, whose union compilers copy through memory, with a stall at each copy.
+  std::int32_t type_ = TL_VALUE_NONE;
+  std::uint32_t count_ = 0;
+  std::uint64_t low_ = 0;
+  std::uint64_t high_ = 0;
 };
 
 /// The arguments of one call: `{x, 2.0}`, or a vector of tensors or values.
@@ -41,7 +62,7 @@ class Operands {
   Operands(Iterator first, Iterator last) : count_(static_cast<std::size_t>(last - first)) {
     if (count_ > few_.size()) many_.resize(count_);
     tl_value* next = many_.empty() ? few_.data() : many_.data();
-    for (; first != last; ++first) *next++ = Operand(*first);
+    for (; first != last; ++first) Operand(*first).write_to(*next++);
   }
 
   std::array<tl_value, 3> few_{};

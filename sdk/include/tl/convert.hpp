@@ -41,10 +41,12 @@ float round_to_odd(T value) {
 template <std::integral To, std::floating_point From>
 To saturate(From value) {
   using Limits = std::numeric_limits<To>;
-  if (std::isnan(value)) return 0;
-  if (value <= static_cast<From>(Limits::min())) return Limits::min();
-  if (value >= static_cast<From>(Limits::max())) return Limits::max();
-  return static_cast<To>(value);
+  // Choices rather than branches, which compilers can vectorise.
+  const bool is_high = value >= static_cast<From>(Limits::max());
+  const From raised =
+      value < static_cast<From>(Limits::min()) ? static_cast<From>(Limits::min()) : value;
+  const auto whole = static_cast<To>(is_high || std::isnan(value) ? 0 : raised);
+  return is_high ? Limits::max() : whole;
 }
 
 }  // namespace detail

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -37,37 +38,93 @@ struct Slab {
 inline constexpr std::int64_t fold_width = 256;
 inline constexpr std::int64_t fold_leaf = 8;
 
-/// Reduces `rows` rows, `stride` apart, to one of `width` columns. Each loop runs along a row,
-/// where the compiler can use vectors. Inlining the recursion would only slow the build.
+/// Up to `fold_leaf` rows. Each loop runs along a row, where the compiler can use vectors.
 template <class A, class In, class Load, class Combine>
-[[gnu::noinline]] void fold_rows(const In* __restrict in, std::int64_t rows, std::int64_t stride,
-                                 std::int64_t width, A* __restrict out, Load load,
-                                 Combine combine) {
-  if (rows > fold_leaf) {
-    const std::int64_t half = divide_up(rows / 2, fold_leaf) * fold_leaf;
-    alignas(64) std::array<A, fold_width> rest;
-    fold_rows(in, half, stride, width, out, load, combine);
-    fold_rows(in + half * stride, rows - half, stride, width, rest.data(), load, combine);
-    for (std::int64_t j = 0; j < width; ++j) out[j] = combine(out[j], rest[j]);
-  } else if (rows == fold_leaf) {
+void fold_leaf_rows(const In* __restrict in, std::int64_t rows, std::int64_t stride,
+                    std::int64_t width, A* __restrict out, Load load, Combine combine) {
+  if (rows == fold_leaf) {
     for (std::int64_t j = 0; j < width; ++j) {
       const auto pair = [&](std::int64_t row) {
         return combine(load(in[row * stride + j]), load(in[(row + 1) * stride + j]));
       };
       out[j] = combine(combine(pair(0), pair(2)), combine(pair(4), pair(6)));
     }
-  } else {
-    for (std::int64_t j = 0; j < width; ++j) out[j] = load(in[j]);
-    for (std::int64_t row = 1; row < rows; ++row) {
-      for (std::int64_t j = 0; j < width; ++j) out[j] = combine(out[j], load(in[row * stride + j]));
+    return;
+  }
+  for (std::int64_t j = 0; j < width; ++j) out[j] = load(in[j]);
+  for (std::int64_t row = 1; row < rows; ++row) {
+    for (std::int64_t j = 0; j < width; ++j) out[j] = combine(out[j], load(in[row * stride + j]));
+  }
+}
+
+/// Reduces `rows` rows, `stride` apart, to one of `width` columns. There are at most
+/// `parallel_grain` elements. Leaves are joined as a binary counter carries.
+template <class A, class In, class Load, class Combine>
+void fold_rows(const In* in, std::int64_t rows, std::int64_t stride, std::int64_t width, A* out,
+               Load load, Combine combine) {
+  alignas(64) std::array<A, fold_width * std::bit_width<std::uint64_t>(parallel_grain / fold_width /
+                                                                       fold_leaf)>
+      stack;
+  const auto level = [&](int height) { return height == 0 ? out : &stack[(height - 1) * width]; };
+  int top = -1;
+  for (std::int64_t row = 0, leaves = 1; row < rows; row += fold_leaf, ++leaves) {
+    fold_leaf_rows(in + row * stride, std::min(fold_leaf, rows - row), stride, width, level(++top),
+                   load, combine);
+    const int carries = row + fold_leaf < rows ? std::countr_zero<std::uint64_t>(leaves) : top;
+    for (const int rest = top - carries; top > rest; --top) {
+      A* __restrict below = level(top - 1);
+      const A* __restrict above = level(top);
+      for (std::int64_t j = 0; j < width; ++j) below[j] = combine(below[j], above[j]);
     }
   }
 }
 
-/// The same for adjacent rows too narrow to fill a vector: several are taken as one wide row.
+/// Elements of a line that are reduced side by side: four of the widest vectors.
+template <class A>
+inline constexpr std::int64_t fold_lanes = std::min<std::int64_t>(256 / sizeof(A), 64);
+
+template <std::int64_t Half, class Lanes, class Combine>
+[[gnu::always_inline]] inline auto fold_halves(Lanes& lanes, Combine combine) {
+#pragma GCC unroll 2
+  for (std::int64_t j = 0; j < Half; ++j) lanes[j] = combine(lanes[j], lanes[Half + j]);
+  if constexpr (Half > 1) fold_halves<Half / 2>(lanes, combine);
+  return lanes[0];
+}
+
+/// One line of adjacent elements, from `fold_lanes` up to `parallel_grain` long.
+template <class A, class In, class Load, class Combine>
+A fold_line(const In* __restrict in, std::int64_t count, Load load, Combine combine) {
+  constexpr std::int64_t lanes = fold_lanes<A>;
+  constexpr std::int64_t leaf = 32 * lanes;
+  std::array<A, parallel_grain / leaf> leaves;
+  std::int64_t made = 0;
+  for (std::int64_t at = 0; at < count;) {
+    const std::int64_t end = count - at < leaf + lanes ? count : at + leaf;
+    std::array<A, lanes> sums;
+    for (std::int64_t j = 0; j < lanes; ++j) sums[j] = load(in[at + j]);
+    for (at += lanes; at + lanes <= end; at += lanes) {
+#pragma GCC unroll 4  // so that it is vectorised before it is unrolled in full
+      for (std::int64_t j = 0; j < lanes; ++j) sums[j] = combine(sums[j], load(in[at + j]));
+    }
+    A total = fold_halves<lanes / 2>(sums, combine);
+    for (; at < end; ++at) total = combine(total, load(in[at]));
+    leaves[made++] = total;
+  }
+  for (std::int64_t step = 1; step < made; step *= 2) {
+    for (std::int64_t i = 0; i + step < made; i += 2 * step)
+      leaves[i] = combine(leaves[i], leaves[i + step]);
+  }
+  return leaves[0];
+}
+
+/// `fold_rows` for adjacent rows too narrow to fill a vector: several are taken as one wide row.
 template <class A, class In, class Load, class Combine>
 void fold_narrow_rows(const In* in, std::int64_t rows, std::int64_t width, A* out, Load load,
                       Combine combine) {
+  if (width == 1 && rows >= 2 * fold_lanes<A>) {
+    *out = fold_line<A>(in, rows, load, combine);
+    return;
+  }
   std::int64_t group = 1;
   while (2 * group * width <= fold_width / 2 && 2 * group * fold_leaf <= rows) group *= 2;
   if (group == 1) return fold_rows(in, rows, width, width, out, load, combine);

@@ -138,7 +138,7 @@ struct Vec {
 
   /// Applies a function of plain numbers, at the speed of plain numbers.
   template <class Function, class... Vecs>
-  static Vec each_lane(Function function, Vecs... arguments) {
+  [[gnu::noinline]] static Vec each_lane(Function function, Vecs... arguments) {
     std::array<T, width> result;
     [&](const auto&... lanes) {
       for (std::size_t i = 0; i < result.size(); ++i) result[i] = function(lanes[i]...);
