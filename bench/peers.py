@@ -1,9 +1,10 @@
 """One peer's side of a case. Each peer has a process of its own, which imports only that peer."""
 
+import os
 import statistics
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,7 @@ def torch_function(text: str, names: str, is_compiled: bool) -> Any:
 def prepare_torch(
     case: Case, arrays: Arrays, threads: int, is_compiled: bool = False
 ) -> Call | None:
+    os.environ["OMP_PROC_BIND"] = "true"  # or its threads may land on one core, and take turns
     import torch
 
     assert torch.backends.cpu.get_cpu_capability() != "DEFAULT", "PyTorch is not using vectors"
@@ -123,7 +125,7 @@ def prepare_onnxruntime(case: Case, arrays: Arrays, threads: int) -> Call | None
 
 PEERS: dict[str, Callable[[Case, Arrays, int], Call | None]] = {
     "torch": prepare_torch,
-    "torch.compile": lambda *arguments: prepare_torch(*arguments, is_compiled=True),
+    "torch.compile": partial(prepare_torch, is_compiled=True),
     "jax": prepare_jax,
     "onnxruntime": prepare_onnxruntime,
 }
@@ -132,9 +134,7 @@ PEERS: dict[str, Callable[[Case, Arrays, int], Call | None]] = {
 def check(ours: Arrays, theirs: list[Any]) -> None:
     """Loosely, since some peers round to a half type after each step, or approximate."""
     for name, result in zip(("out", "grad_x"), theirs, strict=False):
-        epsilon = (
-            float(ml_dtypes.finfo(ours[name].dtype).eps) if ours[name].dtype.kind != "i" else 0
-        )
+        epsilon = {"float16": 2**-10, "bfloat16": 2**-7}.get(ours[name].dtype.name, 0)
         got = ours[name].astype(np.float64)
         want = np.asarray(
             result.detach().double() if hasattr(result, "detach") else result, np.float64

@@ -113,9 +113,8 @@ def training(contest: Contest) -> Iterator[Figure]:
         ]
 
     rounds = [[time_epoch(command) for command in commands("4")] for _ in range(contest.rounds)]
-    yield compared(
-        "a Fashion-MNIST epoch, beside eager PyTorch", *np.median(rounds, axis=0), target=1.3
-    )
+    our_time, their_time = np.median(rounds, axis=0)
+    yield compared("a Fashion-MNIST epoch, beside eager PyTorch", our_time, their_time, 1.3)
     printed, (ours, theirs) = zip(*map(run_measured, commands("1")), strict=True)
     assert all(float(re.findall(r"([\d.]+)%", text)[0]) > 82 for text in printed), printed
     peer = f"{theirs / 1e6:.0f} MB, {theirs / ours:.1f}×"

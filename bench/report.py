@@ -19,10 +19,11 @@ def table(heading: list[str], lines: Iterable[list[str]]) -> str:
 
 
 def details(row: Row) -> str:
-    """Each median, and half the range of its rounds."""
+    """Each one's best median, and half the range of its rounds."""
 
     def cell(name: str, times: list[float]) -> str:
-        return f"{name} {readable(row.median(name))} ±{(max(times) - min(times)) / 2 / row.median(name):.0%}"
+        spread = (max(times) - min(times)) / 2 / statistics.median(times)
+        return f"{name} {readable(row.median(name))} ±{spread:.0%}"
 
     cells = ", ".join(cell(name, times) for name, times in row.times.items())
     return f"{row.ratio:5.2f}x  {row.label} {row.column}: {cells}, copy {readable(row.copy)}"

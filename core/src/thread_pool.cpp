@@ -65,7 +65,7 @@ class Job {
       for (int index; (index = begin + shares_[share].claimed++) < end; ++done) run(index);
     }
     inside_job = was_inside;
-    if (done == 0 || (unfinished_ -= done) != 0) return;
+    if (done == 0 || unfinished_.fetch_sub(done) != done) return;
     const std::lock_guard lock(mutex_);
     finished_.notify_one();
   }

@@ -20,9 +20,10 @@ void run_alone(Runtime& runtime, const Step& step, std::span<const Store> stores
   if (step.loop.only_copies) return copy(stores[0].target, step.inputs[0].tensor);
   LoopOperands outputs;
   for (const std::optional<Recipe>& output : step.outputs) {
-    const auto store = output ? std::ranges::find(stores, &*output, &Store::value) : stores.end();
-    outputs.push_back(store != stores.end() ? LoopOperand{&store->target, output->computed}
-                                            : LoopOperand{});
+    outputs.push_back({});
+    if (!output) continue;
+    const auto store = std::ranges::find(stores, &*output, &Store::value);
+    if (store != stores.end()) outputs.back() = {&store->target, output->computed};
   }
   run_loop(runtime, nullptr, step.loop, stores[0].target.shape(), step.operands(), outputs);
 }
