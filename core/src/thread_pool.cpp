@@ -29,6 +29,8 @@ using Clock = std::chrono::steady_clock;
 /// How long a thread looks for more work before it sleeps. Waking it takes longer than many ops.
 constexpr auto patience = std::chrono::microseconds(200);
 
+}  // namespace
+
 /// Chunks that any thread may claim. The caller works too, and waits only for chunks that are under
 /// way, so a busy or sleeping pool never delays it.
 class Job {
@@ -107,8 +109,6 @@ class Job {
   std::atomic<bool> failed_ = false;
   std::exception_ptr error_;
 };
-
-}  // namespace
 
 class ThreadPool::Workers {
  public:
