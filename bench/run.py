@@ -53,7 +53,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--write", action="store_true", help="put the tables and the chart in docs/"
     )
-    return parser.parse_args()
+    args = parser.parse_args()
+    if args.write and (args.only or 0 < len(GROUPS.keys() & args.parts) < len(GROUPS)):
+        parser.error("--write needs all of the ops' cases, or none")
+    return args
 
 
 def write_section(name: str, text: str) -> None:
