@@ -15,10 +15,10 @@ int main(int argc, char** argv) try {
   const auto gradients = tape.gradient(results["y"], {x, model.weights().at("w")});
   fmt::print("y = {}\ngrad_x = {}\ngrad_w = {}\n", results["y"], gradients[0], gradients[1]);
 
-  const auto loss = tl::fuse([](const tl::Tensor& input) {
+  const auto loss = [](const tl::Tensor& input) {
     return tl::mean(tl::tanh(tl::swish(input * 1.5 + 0.25) * input + tl::softplus(input)));
-  });
-  const auto [value, gradient] = tl::value_and_grad(loss)(x);
+  };
+  const auto [value, gradient] = tl::fuse(tl::value_and_grad(loss))(x);
   fmt::print("loss = {}\ngradient = {}\n", value, gradient);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

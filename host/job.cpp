@@ -86,7 +86,7 @@ Tensor Job::cotangent_for(const Tensor& output) {
   return cotangent_;
 }
 
-Tensors Job::gradients(const GraphResults& results, Tape& tape) {
+Tensors Job::gradients(const GraphResults& results, const Tape& tape) {
   Tensors sources;
   for (const std::string& name : options_.gradients) {
     const DType dtype = sources.emplace_back(results.kept.at(name)).dtype();
@@ -111,11 +111,7 @@ Tensors Job::gradients(const GraphResults& results, Tape& tape) {
     std::ranges::transform(parts, parts.begin(), ones_like);
     return parts;
   };
-  const Tensor all = [&] {
-    const Tape::Recording recording(tape);
-    return record("outputs", outputs, registry_.zeros({}), give_ones);
-  }();
-  return tape.gradient(all, sources);
+  return tape.gradient(record("outputs", outputs, registry_.zeros({}), give_ones), sources);
 }
 
 std::vector<NamedTensor> Job::run() {
@@ -123,11 +119,15 @@ std::vector<NamedTensor> Job::run() {
   if (options_.check_finite) finite_check.emplace();
   if (options_.gradients.empty()) return graph.run(inputs, graph_options).outputs;
 
-  auto [results, tape] = with_tape([&] { return graph.run(inputs, graph_options); });
-  for (std::size_t i = 0; const Tensor& gradient : gradients(results, tape)) {
-    results.outputs.push_back({"grad_" + options_.gradients[i++], gradient});
+  Tape tape;
+  const Tape::Recording recording(tape);
+  Tensors found;
+  const auto differentiate = [&](const GraphResults& results) { found = gradients(results, tape); };
+  std::vector<NamedTensor> outputs = graph.run(inputs, graph_options, differentiate).outputs;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    outputs.push_back({"grad_" + options_.gradients[i], found[i]});
   }
-  return std::move(results.outputs);
+  return outputs;
 }
 
 }  // namespace tl::host

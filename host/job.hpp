@@ -27,7 +27,7 @@ class Job {
   void load_expression();
   void load_model();
   void check_gradients() const;
-  Tensors gradients(const GraphResults& results, Tape& tape);
+  Tensors gradients(const GraphResults& results, const Tape& tape);
   Tensor cotangent_for(const Tensor& output);
 
   const Registry& registry_;

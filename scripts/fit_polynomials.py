@@ -21,7 +21,7 @@ class Format:
     bits: int
     suffix: str
     largest_log: int  # of any finite result of pow
-    erfc_end: int  # erfc is zero from here on
+    tail_end: int  # the normal distribution's tail is zero from here on
     quadrant_bits: int  # sin and cos reduce up to 2^this quarter turns
 
 
@@ -39,13 +39,12 @@ def atanh_tail(z: Real) -> Real:
     return (2 * mp.atanh(s) - 2 * s - 2 * s**3 / 3) / s**5
 
 
-def scaled_erfc(q: Real) -> Real:
-    a = 3 * (1 + q) / (1 - q)
-    return (a + 3) * mp.exp(a * a) * mp.erfc(a)
+def scaled_tail(a: Real) -> Real:
+    return mp.exp(a * a / 2) * mp.erfc(a / mp.sqrt(2)) / 2
 
 
 def fits(form: Format) -> list[Fit]:
-    r, angle, s, tiny = mp.mpf("0.35"), mp.mpf("0.79"), mp.mpf("0.1716"), mp.mpf("1e-20")
+    r, angle, s, tiny = mp.mpf("0.35"), mp.mpf("1.572"), mp.mpf("0.1716"), mp.mpf("1e-20")
     return [
         Fit(
             "exp",
@@ -76,11 +75,11 @@ def fits(form: Format) -> list[Fit]:
             angle**2 / 2,
         ),
         Fit(
-            "cos",
-            "(cos(r) - 1 + r^2/2) / r^4, in r^2",
-            lambda z: (mp.cos(mp.sqrt(z)) - 1 + z / 2) / z**2,
-            (tiny, angle**2),
-            angle**4,
+            "log1p",
+            "(log(1 + e) - e) / e^2, for e from 0 to 1",
+            lambda e: (mp.log1p(e) - e) / e**2,
+            (tiny, 1),
+            0.5,
         ),
         Fit(
             "erf",
@@ -88,13 +87,6 @@ def fits(form: Format) -> list[Fit]:
             lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1,
             (tiny, 1),
             1,
-        ),
-        Fit(
-            "erfc",
-            "(a + 3) e^(a^2) erfc(a), in (a - 3) / (a + 3)",
-            scaled_erfc,
-            (-1, mp.mpf(form.erfc_end - 3) / (form.erfc_end + 3)),
-            0.5,
         ),
     ]
 
@@ -105,6 +97,29 @@ def shortest(fit: Fit, form: Format) -> list[Real]:
         coefficients, error = mp.chebyfit(fit.function, fit.interval, terms, error=True)
         if error * fit.weight < mp.ldexp(1, -form.bits - 3):
             return list(coefficients)
+        terms += 1
+
+
+def shortest_ratio(form: Format) -> list[list[Real]]:
+    """c q / (a q + p) for `scaled_tail`, as [c], q and p. The nodes are Chebyshev's in a / (a + 3)."""
+    reach = form.tail_end / mp.mpf(form.tail_end + 3)
+
+    def nodes(count: int) -> list[Real]:
+        shares = [reach * mp.sin(mp.pi * (i + 0.5) / count / 2) ** 2 for i in range(count)]
+        return [3 * share / (1 - share) for share in shares]
+
+    terms = 2
+    while True:
+        # above(a) = f(a) below(a), where below's highest power is a^terms.
+        points = [(a, scaled_tail(a)) for a in nodes(2 * terms)]
+        powers = range(terms - 1, -1, -1)
+        rows = [[factor * a**k for factor in (1, -f) for k in powers] for a, f in points]
+        solution = list(mp.lu_solve(rows, [f * a**terms for a, f in points]))
+        above, below = solution[:terms], [1, *solution[terms:]]
+        ratios = (mp.polyval(above, a) / mp.polyval(below, a) / scaled_tail(a) for a in nodes(500))
+        if max(abs(ratio - 1) for ratio in ratios) < mp.ldexp(1, -form.bits - 1):
+            q = [term / above[0] for term in above]
+            return [above[:1], q, [b - term for b, term in zip(below, [*q, 0], strict=True)][1:]]
         terms += 1
 
 
@@ -124,28 +139,33 @@ def pieces(value: Real, widths: list[int]) -> list[Real]:
 def declare(name: str, comment: str, values: list[Real], form: Format) -> None:
     digits = 9 if form.suffix else 17
     items = (f"{float(rounded(v, form.bits)):.{digits - 1}e}{form.suffix}" for v in values)
-    print(f"  // {comment}\n  static constexpr std::array {name}{{{', '.join(items)}}};")
+    if comment:
+        print(f"  // {comment}")
+    print(f"  static constexpr std::array {name}{{{', '.join(items)}}};")
 
 
 def main() -> None:
     print("#pragma once\n\n// Made by scripts/fit_polynomials.py. Highest powers come first.\n")
     print("#include <array>\n\nnamespace tl::math {\n\ntemplate <class T>\nstruct Coefficients;")
-    for form in Format("float", 24, "F", 89, 11, 12), Format("double", 53, "", 710, 28, 20):
+    for form in Format("float", 24, "F", 89, 15, 12), Format("double", 53, "", 710, 39, 20):
         print(f"\ntemplate <>\nstruct Coefficients<{form.name}> {{")
         for fit in fits(form):
-            if fit.name != "log" or form.name == "float":  # in double, atanh is much shorter
+            if "log" not in fit.name or form.name == "float":  # in double, atanh is much shorter
                 declare(fit.name, fit.comment, shortest(fit, form), form)
+        for name, values in zip("cqp", shortest_ratio(form), strict=True):
+            comment = "e^(a^2/2) times the normal tail beyond a is c q(a) / (a q(a) + p(a))"
+            declare(f"tail_{name}", comment if name == "c" else "", values, form)
         exponent_bits = form.largest_log.bit_length() + 2
         short = form.bits - form.quadrant_bits
         for name, value, widths in (
             ("ln2", mp.log(2), [form.bits - exponent_bits, form.bits]),
-            ("half_pi", mp.pi / 2, [short, short, short, form.bits]),
+            ("pi", mp.pi, [short, short, short, form.bits]),
         ):
             comment = "pieces of a sum; all but the last have exact products with small integers"
             declare(name, comment, pieces(value, widths), form)
         declare("two_thirds", "pieces of a sum", pieces(mp.mpf(2) / 3, [form.bits] * 2), form)
         print(f"  static constexpr int quadrant_bits = {form.quadrant_bits};")
-        print(f"  static constexpr int erfc_end = {form.erfc_end};\n}};")
+        print(f"  static constexpr int tail_end = {form.tail_end};\n}};")
     print("\n}  // namespace tl::math")
 
 

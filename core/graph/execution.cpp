@@ -48,13 +48,14 @@ class Graph::Execution {
   }
 
   /// With a backlog of its own, it labels the steps there.
-  void run_nodes(core::Backlog* own) {
+  void run_nodes(core::Backlog* own, const std::function<void()>& conclude) {
     std::size_t index = 0;
     try {
       for (; index < graph_.nodes_.size(); ++index) {
         if (own != nullptr) own->label = index;
         run_node(index);
       }
+      conclude();
       if (own != nullptr) own->finish();
     } catch (const Error& error) {
       const core::Backlog* backlog = core::this_thread.fusing;
@@ -129,7 +130,8 @@ void Graph::check_names(const Bindings& inputs, const GraphOptions& options) con
   }
 }
 
-GraphResults Graph::run(const Bindings& inputs, const GraphOptions& options) const {
+GraphResults Graph::run(const Bindings& inputs, const GraphOptions& options,
+                        const std::function<void(const GraphResults&)>& then) const {
   check_names(inputs, options);
   for (const Port& port : inputs_) check_input(port, inputs.at(port.name));
   Execution execution(*this, options);
@@ -143,19 +145,23 @@ GraphResults Graph::run(const Bindings& inputs, const GraphOptions& options) con
   }
   for (const std::string& name : options.keep) execution.keep(name);
 
+  GraphResults results;
+  const auto conclude = [&] {
+    results.kept = std::move(execution.kept);
+    for (const Port& port : outputs_) {
+      Tensor output = execution.tensor_at(port.slot);
+      if (output.device() != device_) output = output.to(device_);  // which would run its pass
+      results.outputs.push_back({port.name, detail::as_result(output)});
+    }
+    if (then) then(results);
+  };
   if (options.fuse) {
     core::Backlog backlog(core::Pass::forward);
     backlog.on_pass = options.on_pass;
-    execution.run_nodes(&backlog);
+    execution.run_nodes(&backlog, conclude);
   } else {
     const core::Setting<core::Backlog*> at_once(core::this_thread.fusing, nullptr);
-    execution.run_nodes(nullptr);
-  }
-
-  GraphResults results{.kept = std::move(execution.kept)};
-  for (const Port& port : outputs_) {
-    const Tensor output = detail::as_result(execution.tensor_at(port.slot).to(device_));
-    results.outputs.push_back({port.name, output});
+    execution.run_nodes(nullptr, conclude);
   }
   return results;
 }
@@ -168,7 +174,7 @@ Values Graph::apply(Values inputs, const GraphOptions& options) const {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     execution.values[inputs_[i].slot] = std::move(inputs[i]);
   }
-  execution.run_nodes(nullptr);
+  execution.run_nodes(nullptr, [] {});
   Values results;
   for (const Port& port : outputs_) results.push_back(execution.values[port.slot]);
   return results;

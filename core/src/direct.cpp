@@ -57,7 +57,10 @@ Tensor run_directly(Runtime& runtime, const Op& op, std::span<const tl_value> op
   }
   if (state.tape == nullptr) return output;
 
-  Invocation call{.op = &op, .kernel = kernel, .dtype = static_cast<DType>(first.dtype)};
+  Invocation call;  // with braces, g++ would clear all of it, slowly
+  call.op = &op;
+  call.kernel = kernel;
+  call.dtype = static_cast<DType>(first.dtype);
   for (const tl_value& operand : operands) call.inputs.push_back(Tensor::share(operand.as.tensor));
   call.outputs.push_back(output);
   record_invocation(std::move(call));

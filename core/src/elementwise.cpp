@@ -22,7 +22,7 @@ constexpr std::int64_t tile_multiple = 64;
 
 /// How one operand gets between its tensor and the loop.
 struct Route {
-  Tensor copy;  // of a transposed input
+  Tensor source;
   std::optional<Walk> walk;
   bool repeats = false;  // from one tile to the next
   Converter convert = nullptr;
@@ -83,8 +83,8 @@ class TiledLoop {
   void plan(Route& route, const LoopOperand& operand, Dims shape, bool is_input) {
     if (operand.tensor == nullptr) return;
     const DType stored = operand.tensor->dtype();
-    route.copy = straightened(*operand.tensor);
-    route.walk.emplace(route.copy.defined() ? route.copy : *operand.tensor, shape);
+    route.source = straightened(*operand.tensor);
+    route.walk.emplace(route.source, shape);
     if (!route.walk->is_dense()) route.gathered_at = std::exchange(used_, used_ + size_of(stored));
     if (stored == operand.dtype) return;
     const InstructionSet set = Runtime::of(host_).instruction_set;

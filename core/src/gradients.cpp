@@ -9,6 +9,7 @@
 #include "element_text.hpp"
 #include "primitives.hpp"
 #include "recording.hpp"
+#include "tl/control_flow.hpp"
 
 namespace tl {
 namespace {
@@ -28,7 +29,7 @@ Trace trace(const TensorFunction& function, const Tensors& arguments) {
   }
   const Tensor output = function(traced.arguments);
   if (!output.defined()) fail(ErrorKind::argument, "the function to differentiate gave no tensor");
-  traced.output = identity(output);
+  traced.output = detail::as_result(output);  // `identity` would run its fused pass
   return traced;
 }
 

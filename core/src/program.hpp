@@ -6,11 +6,12 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <map>
 #include <span>
 #include <vector>
 
-#include "tl/dtype.hpp"
+#include "elementwise.hpp"
 
 namespace tl::core {
 
@@ -27,6 +28,16 @@ struct Program {
     std::int32_t operand;
   };
   std::vector<Parameter> parameters;
+
+  /// Appends its constants to `list`, with the values that these operands give the parameters.
+  void bind_constants(const LoopOperands& inputs, auto& list) const {
+    const std::size_t first = list.size();
+    list.insert(list.end(), constants.begin(), constants.end());
+    for (const auto [constant, operand] : parameters) {
+      const Tensor& number = *inputs[operand].tensor;
+      std::memcpy(&list[first + constant], number.bytes(), size_of(number.dtype()));
+    }
+  }
 };
 
 /// Its values are positions in the list of instructions.

@@ -138,12 +138,8 @@ void ProgramCache::run(const Accelerator& accelerator, const Loop& loop, const L
   const std::shared_ptr<const Entry> entry = find(loop, inputs, outputs);
   const Program& program = entry->program;
 
-  boost::container::small_vector<tl_constant, 16> constants(program.constants.begin(),
-                                                            program.constants.end());
-  for (const auto [constant, operand] : program.parameters) {
-    const Tensor& number = *inputs[operand].tensor;
-    std::memcpy(&constants[constant], number.bytes(), size_of(number.dtype()));
-  }
+  boost::container::small_vector<tl_constant, 16> constants;
+  program.bind_constants(inputs, constants);
   boost::container::static_vector<tl_tensor*, max_loop_operands> read;
   for (const std::int32_t operand : program.input_operands) {
     read.push_back(with_elements(*inputs[operand].tensor));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory_resource>
+#include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -30,26 +31,20 @@ class Sweep {
   /// Finds the values that depend on the sources.
   Sweep(const TapeData& tape, const tl_host* host, const Tensors& sources) {
     values_.reserve(tape.records.size() + sources.size());
+    steps_.reserve(tape.records.size());
     for (const Tensor& source : sources) values_[source.id()].is_source = true;
     for (const Invocation& call : tape.records) {
-      if (call.outputs[0].host() != host) continue;  // that registry's ops may be gone
-      const Mask wanted = dependent_inputs(call);
-      if (std::find(wanted.begin(), wanted.end(), 1) == wanted.end()) continue;
-      steps_.push_back(&call);
-      for (const Tensor& output : call.outputs) {
-        if (can_have_gradient(output)) values_[output.id()];
-      }
+      if (call.outputs[0].host() == host) link(call);  // another registry's ops may be gone
     }
   }
 
   void run(const Tensor& output, const Tensor& upstream) {
-    if (const auto found = values_.find(output.id()); found != values_.end()) {
-      found->second.gradient = upstream;
-    }
-    std::for_each(steps_.rbegin(), steps_.rend(), [&](const Invocation* call) {
-      call->is_fused&& checks_finite() ? step(unfused(*call)) : step(*call);
+    if (Dependent* value = find(output)) value->gradient = upstream;
+    for (const auto& [call, first_link] : std::views::reverse(steps_)) {
+      Dependent* const* links = &links_[first_link];
+      call->is_fused&& checks_finite() ? step(unfused(*call), links) : step(*call, links);
       if (call->is_fused) backlog_.replays.forget(call->outputs[0]);
-    });
+    }
     backlog_.finish();
   }
 
@@ -60,27 +55,35 @@ class Sweep {
   }
 
  private:
-  using Mask = boost::container::small_vector<std::uint8_t, 8>;
   struct Dependent {
     Tensor gradient;
     bool is_source = false;
   };
 
-  Mask dependent_inputs(const Invocation& call) const {
-    Mask mask;
+  Dependent* find(const Tensor& tensor) {
+    const auto found = values_.find(tensor.id());
+    return found != values_.end() ? &found->second : nullptr;
+  }
+
+  void link(const Invocation& call) {
+    const std::size_t first = links_.size();
+    bool depends = false;
     for (std::size_t i = 0; i < call.inputs.size(); ++i) {
-      mask.push_back(call.inputs[i].defined() && values_.contains(call.inputs[i].id()) &&
-                     !call.input_has(i, TL_INPUT_STOPS_GRADIENT));
+      const bool passes = call.inputs[i].defined() && !call.input_has(i, TL_INPUT_STOPS_GRADIENT);
+      depends |= links_.emplace_back(passes ? find(call.inputs[i]) : nullptr) != nullptr;
     }
-    return mask;
+    if (!depends) return links_.resize(first);
+    steps_.emplace_back(&call, first);
+    for (const Tensor& output : call.outputs) {
+      links_.push_back(can_have_gradient(output) ? &values_[output.id()] : nullptr);
+    }
   }
 
   /// Frees each gradient once it is used, unless it was asked for.
-  Tensor take_gradient(const Tensor& output, Backlog* backlog) {
-    if (!can_have_gradient(output)) return {};
-    Dependent& value = values_.at(output.id());
-    return in_dtype(value.is_source ? value.gradient : std::move(value.gradient), output.dtype(),
-                    backlog);
+  static Tensor take_gradient(Dependent* value, DType dtype, Backlog* backlog) {
+    if (value == nullptr) return {};
+    if (value->is_source) return in_dtype(value->gradient, dtype, backlog);
+    return in_dtype(std::move(value->gradient), dtype, backlog);
   }
 
   Invocation unfused(Invocation call) {
@@ -89,24 +92,28 @@ class Sweep {
     return call;
   }
 
-  void step(const Invocation& call) {
+  void step(const Invocation& call, Dependent* const* links) {
     Backlog* backlog = call.is_fused ? &backlog_ : nullptr;
+    const std::span inputs(links, call.inputs.size());
+    const std::span outputs(links + inputs.size(), call.outputs.size());
     TensorList upstream;
-    for (const Tensor& output : call.outputs) upstream.push_back(take_gradient(output, backlog));
-    if (std::none_of(upstream.begin(), upstream.end(), std::mem_fn(&Tensor::defined))) return;
-    for (std::size_t i = 0; i < upstream.size(); ++i) {
-      if (upstream[i].defined() || !can_have_gradient(call.outputs[i])) continue;
-      upstream[i] = zeros_like(call.outputs[i]);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      upstream.push_back(take_gradient(outputs[i], call.outputs[i].dtype(), backlog));
     }
-    const Mask wanted = dependent_inputs(call);
+    if (std::none_of(upstream.begin(), upstream.end(), std::mem_fn(&Tensor::defined))) return;
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i] && !upstream[i].defined()) upstream[i] = zeros_like(call.outputs[i]);
+    }
+    boost::container::small_vector<std::uint8_t, 8> wanted;
+    for (const Dependent* input : inputs) wanted.push_back(input != nullptr);
     TensorList gradients = run_backward(call, upstream, {wanted.data(), wanted.size()}, backlog);
-    for (std::size_t i = 0; i < wanted.size(); ++i) {
-      if (wanted[i] != 0) accumulate(call, i, std::move(gradients[i]), backlog);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i]) accumulate(inputs[i]->gradient, call, i, std::move(gradients[i]), backlog);
     }
   }
 
-  void accumulate(const Invocation& call, std::size_t input, Tensor gradient, Backlog* backlog) {
-    Tensor& total = values_.at(call.inputs[input].id()).gradient;
+  static void accumulate(Tensor& total, const Invocation& call, std::size_t input, Tensor gradient,
+                         Backlog* backlog) {
     if (!total.defined()) {
       total = std::move(gradient);
       return;
@@ -124,7 +131,9 @@ class Sweep {
   Backlog backlog_{Pass::backward};
   std::pmr::monotonic_buffer_resource memory_;
   std::pmr::unordered_map<std::uint64_t, Dependent> values_{&memory_};
-  std::vector<const Invocation*> steps_;
+  /// For each step, its inputs and then its outputs. Null for those that get no gradient.
+  std::vector<Dependent*> links_;
+  std::vector<std::pair<const Invocation*, std::size_t>> steps_;  // with its first link
 };
 
 void check_request(const TapeData& tape, const Tensor& output, const Tensors& sources,

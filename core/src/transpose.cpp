@@ -8,6 +8,7 @@
 #include "runtime.hpp"
 #include "storage.hpp"
 #include "tl/parallel.hpp"
+#include "vectors.hpp"
 
 namespace tl::core {
 namespace {
@@ -42,36 +43,36 @@ CopyAxes axes_of(const Tensor& target, const Tensor& source) {
   return axes;
 }
 
-/// Transposes as many rows as a 16-byte vector has lanes, by interleaving their halves repeatedly.
-template <std::int64_t Size>
+/// Transposes as many rows as a vector has lanes, by interleaving their halves repeatedly.
+template <std::int64_t Size, std::int64_t VectorBytes>
 void transpose_square(std::byte* to, std::int64_t to_step, const std::byte* from,
                       std::int64_t from_step) {
-  constexpr std::size_t side = 16 / Size;
+  constexpr std::size_t side = VectorBytes / Size;
   using Lane = std::tuple_element_t<std::countr_zero<std::size_t>(Size),
                                     std::tuple<char, short, int, long long>>;
-  using Row [[gnu::vector_size(16)]] = Lane;
+  using Row [[gnu::vector_size(VectorBytes)]] = Lane;
   [&]<std::size_t... I>(std::index_sequence<I...>) {
     Row rows[side];
-    (std::memcpy(&rows[I], from + static_cast<std::int64_t>(I) * from_step, 16), ...);
+    (std::memcpy(&rows[I], from + static_cast<std::int64_t>(I) * from_step, VectorBytes), ...);
     // Lanes 0, 1, 2, 3... of the result are a[0], b[0], a[1], b[1]... counted from that half.
-    const auto interleave = [&]<std::size_t Half>(Row a, Row b) {
-      return __builtin_shufflevector(a, b, (Half * side / 2 + I / 2 + I % 2 * side)...);
+    const auto interleave = [&]<std::size_t Half>(Row& result, const Row& a, const Row& b) {
+      result = __builtin_shufflevector(a, b, (Half * side / 2 + I / 2 + I % 2 * side)...);
     };
+#pragma GCC unroll 4
     for (std::size_t round = 1; round < side; round *= 2) {
-      const Row next[] {
-        interleave.template operator()<I % 2>(rows[I / 2], rows[(side + I) / 2])...
-      };
+      Row next[side];
+      (interleave.template operator()<I % 2>(next[I], rows[I / 2], rows[(side + I) / 2]), ...);
       ((rows[I] = next[I]), ...);
     }
-    (std::memcpy(to + static_cast<std::int64_t>(I) * to_step, &rows[I], 16), ...);
+    (std::memcpy(to + static_cast<std::int64_t>(I) * to_step, &rows[I], VectorBytes), ...);
   }(std::make_index_sequence<side>{});
 }
 
-/// Fills a dense tile of `down.extent` rows from a source that lies along `down`.
-template <std::int64_t Size>
+/// Fills `down.extent` rows, `down.to` apart, from a source that lies along `down`.
+template <std::int64_t Size, std::int64_t VectorBytes>
 void read_tile(std::byte* __restrict tile, const std::byte* __restrict from, CopyAxis down,
                CopyAxis across) {
-  const std::int64_t row_bytes = across.extent * Size;
+  const std::int64_t row_bytes = down.to;
   const auto copy_singly = [&](std::int64_t first_row, std::int64_t begin, std::int64_t end) {
     for (std::int64_t row = first_row; row < down.extent; ++row) {
       for (std::int64_t column = begin; column < end; ++column) {
@@ -82,17 +83,32 @@ void read_tile(std::byte* __restrict tile, const std::byte* __restrict from, Cop
   };
   std::int64_t column = 0;
   if constexpr (Size < 16) {
-    constexpr std::int64_t side = 16 / Size;
+    constexpr std::int64_t side = VectorBytes / Size;
     const std::int64_t rows = down.from == Size ? down.extent / side * side : 0;
     for (; rows > 0 && column + side <= across.extent; column += side) {
       for (std::int64_t row = 0; row < rows; row += side) {
-        transpose_square<Size>(tile + row * row_bytes + column * Size, row_bytes,
-                               from + row * Size + column * across.from, across.from);
+        transpose_square<Size, VectorBytes>(tile + row * row_bytes + column * Size, row_bytes,
+                                            from + row * Size + column * across.from, across.from);
       }
     }
     copy_singly(rows, 0, column);
   }
   if (column < across.extent) copy_singly(0, column, across.extent);
+}
+
+using TileReader = void (*)(std::byte* tile, const std::byte* from, CopyAxis down, CopyAxis across);
+
+TileReader tile_reader(std::int64_t size, std::int64_t shorter_side, InstructionSet set) {
+  TileReader found = nullptr;
+  visit_size(size, [&]<std::int64_t Size> {
+    found = read_tile<Size, 16>;
+    // Only AVX-512 interleaves across a whole vector in one instruction.
+    if constexpr (Size == 4 || Size == 8) {
+      if (set == InstructionSet::avx512 && shorter_side >= 64)
+        found = Vectorised<read_tile<Size, 64>>::on(set);
+    }
+  });
+  return found;
 }
 
 /// Each tile passes through a buffer, so that both sides are met in whole cache lines however
@@ -105,6 +121,7 @@ class TiledCopy {
         from_(static_cast<const std::byte*>(source.bytes())),
         size_(size_of(source.dtype())),
         convert_(find_converter(source.dtype(), target.dtype(), instruction_set_of(source))),
+        read_(tile_reader(size_, std::min(down.extent, across.extent), instruction_set_of(source))),
         planes_(std::move(planes)),
         down_(down),
         across_(across) {
@@ -142,10 +159,15 @@ class TiledCopy {
     std::for_each(planes_.rbegin(), planes_.rend(), [&](CopyAxis axis) { advance(axis, 1); });
 
     alignas(64) std::array<std::byte, tile_bytes> tile;
-    visit_size(size_, [&]<std::int64_t Size> { read_tile<Size>(tile.data(), from, down, across); });
+    read_(tile.data(), from, {down.extent, across.extent * size_, down.from}, across);
     const std::int64_t rows_at_once = down.to == across.to * across.extent ? down.extent : 1;
     for (std::int64_t row = 0; row < down.extent; row += rows_at_once) {
       const std::byte* elements = tile.data() + row * across.extent * size_;
+      // The processor's own prefetching does not follow such long steps.
+      const std::byte* in_next_tile = from + (across.extent + row) * across.from;
+      for (std::int64_t at = 0; row < across.extent && at < down.extent * size_; at += cache_line) {
+        __builtin_prefetch(in_next_tile + at, 0, 2);
+      }
       if (convert_ != nullptr) {
         convert_(elements, to + row * down.to, rows_at_once * across.extent);
       } else {
@@ -158,6 +180,7 @@ class TiledCopy {
   const std::byte* from_;
   std::int64_t size_;
   Converter convert_;
+  TileReader read_;
   CopyAxes planes_;
   CopyAxis down_;    // along which the source lies
   CopyAxis across_;  // along which the target lies
@@ -169,13 +192,13 @@ class TiledCopy {
 
 Tensor straightened(const Tensor& tensor) {
   constexpr std::int64_t fits_in_cache = 8192;
-  if (tensor.ndim() < 2 || tensor.numel() <= fits_in_cache) return {};
+  if (tensor.ndim() < 2 || tensor.numel() <= fits_in_cache) return tensor;
   const Dims strides = tensor.strides();
   const bool is_across =
       tensor.shape(-1) > 1 &&
       std::abs(strides.back()) * size_of(tensor.dtype()) >= std::int64_t{cache_line};
   const bool has_lines = std::ranges::count(strides, 1) != 0 && std::ranges::count(strides, 0) == 0;
-  return is_across && has_lines ? duplicate(tensor) : Tensor();
+  return is_across && has_lines ? duplicate(tensor) : tensor;
 }
 
 bool copy_if_transposed(const Tensor& target, const Tensor& source) {

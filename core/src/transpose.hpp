@@ -9,7 +9,7 @@ namespace tl::core {
 bool copy_if_transposed(const Tensor& target, const Tensor& source);
 
 /// A contiguous copy if reading its rows would take one element from each cache line. Otherwise
-/// undefined.
+/// the tensor itself.
 Tensor straightened(const Tensor& tensor);
 
 }  // namespace tl::core

@@ -33,9 +33,11 @@ bool broadcasts_to(Dims from, Dims to) {
 }
 
 Walk::Walk(const Tensor& tensor, Dims shape)
-    : instruction_set_(instruction_set_of(tensor)),
-      first_(static_cast<std::byte*>(const_cast<void*>(tensor.bytes()))),
+    : first_(static_cast<std::byte*>(const_cast<void*>(tensor.bytes()))),
       size_(size_of(tensor.dtype())) {
+  visit_size(size_, [&]<std::int64_t Size> {
+    copy_ = Vectorised<copy_run<Size>>::on(instruction_set_of(tensor));
+  });
   const tl_view& view = tensor.handle()->view;
   for (std::int32_t axis = shape.rank() - 1, own = view.ndim - 1; axis >= 0; --axis, --own) {
     if (shape[axis] == 1) continue;
@@ -90,31 +92,22 @@ const void* Walk::read(std::int64_t begin, std::int64_t count, void* scratch) co
 }
 
 std::int64_t Walk::fit_tile(std::int64_t tile) const {
-  constexpr std::int64_t widest_vector = 16;
+  constexpr std::int64_t widest_vector = 64;
   const std::int64_t unit =
       period() == 0 || period() > tile ? 0 : std::lcm(period(), widest_vector);
   return unit == 0 || unit > tile ? tile : tile / unit * unit;
 }
 
-Walk::CopyRun Walk::copier() const {
-  CopyRun found = nullptr;
-  visit_size(size_,
-             [&]<std::int64_t Size> { found = Vectorised<copy_run<Size>>::on(instruction_set_); });
-  return found;
-}
-
 void Walk::gather(std::int64_t begin, std::int64_t count, void* to) const {
-  for_each_run(
-      begin, count, [&, copy = copier()](std::byte* run, std::int64_t done, std::int64_t length) {
-        copy(static_cast<std::byte*>(to) + done * size_, size_, run, axes_[0].step, length);
-      });
+  for_each_run(begin, count, [&](std::byte* run, std::int64_t done, std::int64_t length) {
+    copy_(static_cast<std::byte*>(to) + done * size_, size_, run, axes_[0].step, length);
+  });
 }
 
 void Walk::scatter(std::int64_t begin, std::int64_t count, const void* from) const {
-  for_each_run(
-      begin, count, [&, copy = copier()](std::byte* run, std::int64_t done, std::int64_t length) {
-        copy(run, axes_[0].step, static_cast<const std::byte*>(from) + done * size_, size_, length);
-      });
+  for_each_run(begin, count, [&](std::byte* run, std::int64_t done, std::int64_t length) {
+    copy_(run, axes_[0].step, static_cast<const std::byte*>(from) + done * size_, size_, length);
+  });
 }
 
 }  // namespace tl::core

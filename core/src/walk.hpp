@@ -50,9 +50,8 @@ class Walk {
 
   using CopyRun = void (*)(std::byte* to, std::int64_t to_step, const std::byte* from,
                            std::int64_t from_step, std::int64_t count);
-  CopyRun copier() const;
 
-  InstructionSet instruction_set_;
+  CopyRun copy_ = nullptr;
   std::byte* first_;
   std::int64_t size_;
   boost::container::small_vector<Axis, 4> axes_;  // innermost first, merged where they line up

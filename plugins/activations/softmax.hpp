@@ -2,25 +2,42 @@
 
 #include <tl/custom_op.hpp>
 
-#include "lines.hpp"
+#include "bundles.hpp"
 
 namespace activations {
 
-/// e^(x - top), with what the subtraction rounds away put back: it is worth up to 64 ULP.
+/// e^(x - top). Rounding x - top would cost up to 64 ULP, so multiples of log(2) come off x first.
 template <class Vec>
-[[gnu::always_inline]] inline Vec exp_below(Vec x, Vec top) {
-  const Vec difference = x - top;
-  const Vec x_as_used = difference + top;
-  const Vec lost = (x - x_as_used) + ((x_as_used - difference) - top);
-  const Vec e = decay(difference);
-  return select(e > 0, mul_add(e, lost, e), e);
-}
+class ExpBelow {
+  using Parts = tl::math::ExpParts<Vec>;
+  static constexpr auto ln2 = Parts::C::ln2;
+  static constexpr double limit = tl::math::exp_limit<Vec>;
+
+ public:
+  // Far from 0, x - top is exact wherever it matters.
+  explicit ExpBelow(Vec top)
+      : shift_(select(abs(top) < 2 * limit, 0, top)),
+        top_(top - shift_),
+        lowest_(top_ - limit),
+        high_(round(top_ * 0x1p10) * 0x1p-10),
+        low_(top_ - high_) {}
+
+  Vec operator()(Vec x) const {
+    x = at_least(x - shift_, lowest_);
+    const Vec n = tl::math::nearest_multiple(x - top_, std::numbers::log2e);
+    return Parts{n, (x - mul_add(n, ln2[0], high_)) - mul_add(n, ln2[1], low_)}.value();
+  }
+
+ private:
+  Vec shift_, top_, lowest_;
+  Vec high_, low_;  // of top_, such that adding multiples of ln2[0] to the first is exact
+};
 
 /// The row's sum of `term(i) * scale`, and that scale: 1, unless the sum would overflow.
-auto scaled_row_sum(const auto& line, const auto& term) {
+auto scaled_row_sum(auto line, const auto& term) {
   decltype(line[0]) scale = 1;
   const auto add_up = [&] {
-    return row_sum(line, [&](std::int64_t i) { return term(i) * scale; });
+    return row_sum(line, [=](std::int64_t i) { return term(i) * scale; });
   };
   const auto plain = add_up();
   scale = select(isfinite(plain), scale, 0x1p-64);
@@ -47,70 +64,81 @@ class AlongAxis : public tl::CustomOp {
   }
 
   void forward(const tl::Tensors& in, tl::Outputs& out, tl::OpContext& context) const override {
-    const tl::Tensor x = as_rows(in[0], context);
-    const tl::Tensor y = fill_rows(
-        out[0], context, [&]<template <class> class Line, class T>(Line<T>& line, Rows at) {
-          Kernel::forward_line(at.of<Line, T>(x, -tl::math::infinity<T>), line);
-        });
+    const auto fill_line = [](auto y, auto x) { Kernel::forward_line(x, y); };
+    const tl::Tensor y =
+        fill(out[0], context, -tl::math::infinity<double>, fill_line, arranged(in[0], context));
     // Before any rounding to a half type, which would cost log_softmax's gradient its digits.
-    if (context.requires_grad()) context.save_for_backward("rows", y);
+    if (context.requires_grad()) context.save_for_backward("result", y);
   }
 
   tl::Tensors backward(const tl::Tensors& upstream, const tl::Tensors& in,
                        const tl::OpContext& context) const override {
-    const tl::Tensor g = as_rows(upstream[0], context);
-    const tl::Tensor y = context.get_saved("rows");
     const tl::MutableTensor gradient = tl::empty_like(in[0]);
-    fill_rows(gradient, context, [&]<template <class> class Line, class T>(Line<T>& line, Rows at) {
-      Kernel::backward_line(at.of<Line, T>(g), at.of<Line, T>(y), line);
-    });
+    const auto fill_line = [](auto dx, auto g, auto y) { Kernel::backward_line(g, y, dx); };
+    fill(gradient, context, 0, fill_line, arranged(upstream[0], context),
+         context.get_saved("result"));
     return {gradient};
   }
 
  private:
-  static tl::Tensor axis_last(const tl::Tensor& x, const tl::OpContext& context) {
-    return tl::view_with_last_axis(x, context.attribute<std::int64_t>("axis"));
+  static std::int64_t axis_of(const tl::Tensor& x, const tl::OpContext& context) {
+    return tl::resolve_axis(context.attribute<std::int64_t>("axis"), x.ndim());
   }
 
-  static bool is_ready(const tl::Tensor& rows) {
-    return rows.is_contiguous() && !tl::dtypes::halves.contains(rows.dtype());
+  /// The elements after the axis, if they are enough to fill vectors. If 1, the axis is moved last.
+  static std::int64_t inner_count(const tl::Tensor& x, const tl::OpContext& context) {
+    const std::int64_t count = tl::element_count(x.shape().subspan(axis_of(x, context) + 1));
+    return count >= 32 ? count : 1;
   }
 
-  /// Contiguous along the axis, and in the dtype of the arithmetic.
-  static tl::Tensor as_rows(const tl::Tensor& x, const tl::OpContext& context) {
-    const tl::Tensor rows = axis_last(x, context);
-    return is_ready(rows) ? rows : tl::copy_as(rows, tl::compute_dtype(x.dtype()));
+  static tl::Tensor in_order(const tl::Tensor& x, const tl::OpContext& context) {
+    return inner_count(x, context) > 1 ? x : tl::view_with_last_axis(x, axis_of(x, context));
   }
 
-  /// Returns the result as `as_rows` would give it.
-  static tl::Tensor fill_rows(const tl::Tensor& result, const tl::OpContext& context,
-                              auto fill_line) {
-    const tl::MutableTensor target(axis_last(result, context));
-    tl::MutableTensor rows = is_ready(target) ? target
-                                              : tl::empty_like(target, target.shape(),
-                                                               tl::compute_dtype(target.dtype()));
-    if (rows.numel() == 0) return rows;
-    tl::visit<tl::DType::float32 | tl::DType::float64>(rows.dtype(), [&]<class T> {
-      if (rows.shape(-1) <= longest_panel) return fill_lines<Panel<T>>(rows, fill_line);
-      fill_lines<Row<T>>(rows, fill_line);
+  static bool is_ready(const tl::Tensor& x) {
+    return x.is_contiguous() && !tl::dtypes::halves.contains(x.dtype());
+  }
+
+  /// Contiguous in that order, and in the dtype of the arithmetic.
+  static tl::Tensor arranged(const tl::Tensor& x, const tl::OpContext& context) {
+    const tl::Tensor view = in_order(x, context);
+    return is_ready(view) ? view : tl::copy_as(view, tl::compute_dtype(x.dtype()));
+  }
+
+  /// Takes arranged inputs, and returns the result as `arranged` would give it.
+  static tl::Tensor fill(const tl::Tensor& result, const tl::OpContext& context, double padding,
+                         auto fill_line, const auto&... inputs) {
+    const tl::MutableTensor target(in_order(result, context));
+    const tl::DType dtype = tl::compute_dtype(target.dtype());
+    tl::MutableTensor filled =
+        is_ready(target) ? target : tl::empty_like(target, target.shape(), dtype);
+    if (filled.numel() == 0) return filled;
+    const std::int64_t length = result.shape(axis_of(result, context));
+    const std::int64_t inner = inner_count(result, context);
+    tl::visit<tl::DType::float32 | tl::DType::float64>(dtype, [&]<class T> {
+      const Bundles<T> bundles(filled.numel() / length / inner, length, inner);
+      const auto task = [&](std::int64_t begin, std::int64_t end) {
+        fill_bundles(bundles, begin, end, fill_line, Window<T>(bundles, filled),
+                     Window<T>(bundles, inputs, static_cast<T>(padding))...);
+      };
+      const std::int64_t grain = 1 + tl::parallel_grain / 4 / length / bundles.most_rows;
+      tl::parallel_for(filled.host(), bundles.count(), grain, task);
     });
-    if (!is_ready(target)) target.copy_from(rows);
-    return rows;
+    if (!is_ready(target)) target.copy_from(filled);
+    return filled;
   }
 
-  template <class Line>
-  static void fill_lines(const tl::MutableTensor& rows, auto fill_line) {
-    const std::int64_t length = rows.shape(-1);
-    auto* first = rows.mutable_span<typename Line::Number>().data();
-    tl::parallel_for(rows.host(), rows.numel() / length, 1 + tl::parallel_grain / 4 / length,
-                     [&](std::int64_t begin, std::int64_t end) {
-                       for (; begin < end; begin += Line::rows_at_once) {
-                         const Rows at{begin * length, length,
-                                       std::min(Line::rows_at_once, end - begin)};
-                         Line line(first + at.offset, length, at.count);
-                         fill_line(line, at);
-                       }
-                     });
+  template <class T>
+  static void fill_bundles(const Bundles<T>& bundles, std::int64_t begin, std::int64_t end,
+                           auto fill_line, Window<T> output, auto... inputs) {
+    for (; begin < end; ++begin) {
+      const auto bundle = bundles[begin];
+      (inputs.read(bundle), ...);
+      for (std::int64_t row = 0; row < bundle.rows; row += bundles.width) {
+        fill_line(output.line(bundle, row), inputs.line(bundle, row)...);
+      }
+      output.write(bundle);
+    }
   }
 };
 
@@ -118,18 +146,19 @@ struct Softmax : AlongAxis<Softmax> {
   static constexpr const char* summary = "e^x / sum(e^x) along the axis";
   std::string name() const override { return "softmax"; }
 
-  static void forward_line(const auto& x, auto& y) {
-    const auto top = row_max(x);
-    const auto scale = 1 / row_sum(x, [&](std::int64_t i) {
-                         const auto e = exp_below(x[i], top);
-                         y.set(i, e);
-                         return e;
-                       });
+  [[gnu::flatten]] static void forward_line(auto x, auto y) {
+    const auto term = [x, exp = ExpBelow(row_max(x))](std::int64_t i) { return exp(x[i]); };
+    const auto keep = [=](std::int64_t i, auto e) {
+      y.set(i, e);
+      x.prefetch_next(i);
+      y.prefetch_next(i);
+    };
+    const auto scale = 1 / row_sum(x, term, keep);
     for (std::int64_t i = 0; i < y.size(); ++i) y.set(i, y[i] * scale);
   }
 
-  static void backward_line(const auto& g, const auto& y, auto& dx) {
-    const auto [mean, scale] = scaled_row_sum(g, [&](std::int64_t i) { return g[i] * y[i]; });
+  static void backward_line(auto g, auto y, auto dx) {
+    const auto [mean, scale] = scaled_row_sum(g, [=](std::int64_t i) { return g[i] * y[i]; });
     const auto unscale = 1 / scale;
     for (std::int64_t i = 0; i < y.size(); ++i) {
       dx.set(i, (y[i] * (g[i] * scale) - y[i] * mean) * unscale);  // g - mean could overflow
@@ -141,19 +170,20 @@ struct LogSoftmax : AlongAxis<LogSoftmax> {
   static constexpr const char* summary = "x - log(sum(e^x)) along the axis";
   std::string name() const override { return "log_softmax"; }
 
-  static void forward_line(const auto& x, auto& y) {
+  static void forward_line(auto x, auto y) {
     const auto top = row_max(x);
     // The maximum's own term, 1, is kept apart so that it does not swallow the small ones.
-    const auto ties = row_sum(x, [&](std::int64_t i) { return select(x[i] == top, 1, 0); });
+    const auto ties = row_sum(x, [=](std::int64_t i) { return select(x[i] == top, 1, 0); });
     // An infinite top is not at a distance of 0 from itself, and so makes the row NaN.
-    const auto rest = row_sum(
-        x, [&](std::int64_t i) { return select(x[i] - top == 0, 0, exp_below(x[i], top)); });
+    const auto rest = row_sum(x, [=, exp = ExpBelow(top)](std::int64_t i) {
+      return select(x[i] - top == 0, 0, exp(x[i]));
+    });
     const auto log_sum = log1p(ties - 1 + rest);
     for (std::int64_t i = 0; i < x.size(); ++i) y.set(i, (x[i] - top) - log_sum);
   }
 
-  static void backward_line(const auto& g, const auto& y, auto& dx) {
-    const auto [sum, scale] = scaled_row_sum(g, [&](std::int64_t i) { return g[i]; });
+  static void backward_line(auto g, auto y, auto dx) {
+    const auto [sum, scale] = scaled_row_sum(g, [=](std::int64_t i) { return g[i]; });
     const auto unscale = 1 / scale;
     for (std::int64_t i = 0; i < y.size(); ++i)
       dx.set(i, (g[i] * scale - decay(y[i]) * sum) * unscale);

@@ -59,8 +59,6 @@ function(tl_add_plugin name)
     set(baseline -march=x86-64-v2 -DTL_VECTOR_BYTES=16)
     set(avx2 -march=x86-64-v3 -DTL_VECTOR_BYTES=32)
     set(avx512 -march=x86-64-v4 -DTL_VECTOR_BYTES=64)
-    # Or g++ would run four copies of a formula one after another, rather than interleave them.
-    list(APPEND avx512 $<$<CXX_COMPILER_ID:GNU>:-fschedule-insns> $<$<CXX_COMPILER_ID:GNU>:-fsched-pressure>)
     target_compile_options(${name}_baseline PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${baseline}>")
     foreach(set IN LISTS TL_INSTRUCTION_SETS)
       _tl_add_plugin_library(${name}_${set} ${name}.${set})

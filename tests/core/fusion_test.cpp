@@ -95,6 +95,27 @@ TEST_CASE("a fused group allocates only its results, and its tape keeps only its
   CHECK(memory.peak_of([&] { slope(loss, bias); }) < 2 * sum_buffer + slack);
 }
 
+TEST_CASE("a gradient that is taken under fuse shares the forward pass") {
+  std::mt19937 random(2);
+  const Tensor x = random_tensor(random, {300, 270}, DType::float64, -3, 3);
+  const Tensor row = random_tensor(random, {270}, DType::float64, -1, 1);
+  const auto loss = tl::value_and_grad([](const Tensor& input) { return tl::sum(chain(input)); });
+  // Here the two passes sum in different orders, and so stay apart.
+  const auto by_row = tl::value_and_grad([&](const Tensor& b) { return tl::sum(chain(x + b)); });
+  const auto check = [](const auto& function, const Tensor& input, int pass_count) {
+    std::pair<Tensor, Tensor> got;
+    const auto passes = passes_of([&] { got = tl::fuse(function)(input); });
+    CHECK(std::ranges::count_if(passes, [](const std::string& name) {
+            return name.find("swish") != std::string::npos;
+          }) == pass_count);
+    const auto [value, gradient] = function(input);
+    CHECK(same_bits(got.first, value));
+    CHECK_VALUES(got.second, values(gradient), 1e-12);
+  };
+  check(loss, x, 1);
+  check(by_row, row, 2);
+}
+
 TEST_CASE("a running total of large values does not hold them all") {
   CountedMemory memory;
   const auto registry = tl::Registry::with_standard_ops({.cache_bytes = 0, .memory = &memory});

@@ -19,6 +19,8 @@ target_link_libraries(tl-vault-tests PRIVATE tl_device_suite)
 add_dependencies(tl-vault-tests vault)
 add_device_test(vault tl-vault-tests vault "${vault_folder}")
 add_device_test(threads.vault "tl-vault-tests;--test-case=threads*" vault "${vault_folder}")
+add_device_test(vault.baseline "tl-vault-tests;--no-skip;--test-case=the rarer*" vault "${vault_folder}")
+set_property(TEST vault.baseline APPEND PROPERTY ENVIRONMENT TL_CPU=baseline)
 if(NOT TL_INSTRUCTION_SETS)  # the interpreter rounds as the instruction set in use does
   set_property(TEST vault threads.vault APPEND PROPERTY ENVIRONMENT TL_CPU=baseline)
 endif()

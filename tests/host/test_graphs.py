@@ -13,10 +13,9 @@ def passes(host, *arguments):
     return sorted(tuple(line.split()[:3]) for line in table.splitlines()[1:])
 
 
-def test_a_chain_is_one_pass_each_way_unless_asked(host):
+def test_a_chain_is_one_pass_with_its_gradient_unless_asked(host):
     assert passes(host, CHAIN, "x=[1, 2]", "--grad", "x") == [
-        ("mul+add+swish+softplus+tanh", "forward", "1"),
-        ("tanh+softplus+mul+add+swish", "backward", "1"),
+        ("mul+add+swish+softplus+tanh", "backward", "1")
     ]
     assert ("mul", "forward", "2") in passes(host, CHAIN, "x=[1, 2]", "--no-fuse")
     np.save("x.npy", np.random.default_rng(0).normal(size=100_001).astype(np.float32))
@@ -27,6 +26,9 @@ def test_a_chain_is_one_pass_each_way_unless_asked(host):
 def test_a_fused_failure_points_at_its_own_op(host):
     message = host.refusal("run", "sum(7 / i + 1) * 2", "i=[1, 0]:int64")
     assert message.startswith("tl-host: column 7: [div] ")
+    shared = "x * x * cast(7 / i, to='float32')"
+    message = host.refusal("run", shared, "x=[1, 2]", "i=[1, 0]:int64", "--grad", "x")
+    assert message.startswith("tl-host: column 16: [div] ")
 
 
 def test_the_drawing_has_the_groups_that_run(host):

@@ -78,7 +78,10 @@ class Graph {
 
   /// Moves the inputs to the graph's device, and frees each value after its last use. An input may
   /// also stand in for a weight. Open tapes record it, as they do any ops.
-  GraphResults run(const Bindings& inputs, const GraphOptions& options = {}) const;
+  /// `then` sees the results while their last fused pass still waits, so that a gradient which it
+  /// takes can share that pass.
+  GraphResults run(const Bindings& inputs, const GraphOptions& options = {},
+                   const std::function<void(const GraphResults&)>& then = {}) const;
   /// For a node that has a graph of its own: by position, unchecked, and in the caller's fusion.
   Values apply(Values inputs, const GraphOptions& options) const;
 

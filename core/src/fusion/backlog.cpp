@@ -137,18 +137,31 @@ Tensor Backlog::add_sum(const char* name, const Tensor& terms, const std::vector
   return has_joined ? target : Tensor();
 }
 
+/// A backward pass computes the forward values anyway, so it writes out those that still wait.
+void Backlog::take_forward_work(Group& group) {
+  if (outer_ == nullptr || outer_->pass_ != Pass::forward) return;
+  const auto forward = std::ranges::find_if(
+      outer_->groups_, [&](const Group& other) { return group.can_absorb(other); });
+  if (forward == outer_->groups_.end()) return;
+  for (const Tensor& input : forward->inputs()) settle(input);
+  if (outer_->on_pass) outer_->on_pass(forward->labels());
+  group.absorb(std::move(*forward));
+  outer_->groups_.erase(forward);
+}
+
 void Backlog::run(Groups::iterator group) {
   Groups taken;  // so that a group that fails is gone too
   taken.splice(taken.end(), groups_, group);
   if (group->is_empty()) return;  // its first step failed to be made
   for (const Tensor& input : group->inputs()) settle(input);
+  if (pass_ == Pass::backward) take_forward_work(*group);
   try {
     const InsideKernel inside;
     const Stopwatch stopwatch(group->accelerator(), is_timed_);
     group->run();
     if (stopwatch.is_running()) stopwatch.stop(group->name(), pass_);
   } catch (const StepError& error) {
-    failed_label = error.label;
+    (pass_ == Pass::backward && outer_ != nullptr ? outer_ : this)->failed_label = error.label;
     throw;
   }
   if (on_pass) on_pass(group->labels());

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <limits>
 #include <list>
 #include <optional>
 #include <vector>
@@ -43,7 +44,7 @@ class Backlog {
 
   Replays replays;
   /// Goes with each step that is added, for a graph to know its nodes by.
-  std::size_t label = 0;
+  std::size_t label = std::numeric_limits<std::size_t>::max();
   std::optional<std::size_t> failed_label;
   /// Called with the labels of each group that has run.
   std::function<void(const std::vector<std::size_t>&)> on_pass;
@@ -55,6 +56,7 @@ class Backlog {
   Groups::iterator find(const Runtime& runtime, const Accelerator* accelerator, Dims shape);
   bool may_wait_for(const Tensor& input, Groups::iterator group);
   Tensor as_input(const Tensor& tensor, const Group& group);
+  void take_forward_work(Group& group);
   void run(Groups::iterator group);
   void finish_quietly(const Runtime* only) noexcept;
 

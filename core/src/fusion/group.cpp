@@ -15,6 +15,11 @@ constexpr std::size_t most_backward_steps = 512;
 /// Each has a buffer that should stay in the cache.
 constexpr std::size_t most_sums = 32;
 
+bool is_array(const Tensor& input) {
+  const bool is_sum = awaited_group(input) != 0 && !awaited_recipe(input);
+  return !input.is_on_cpu() || (input.numel() > 1 && !is_sum);
+}
+
 /// Sooner than a tile program could be made.
 void run_alone(Runtime& runtime, const Step& step, std::span<const Store> stores) {
   if (step.loop.only_copies) return copy(stores[0].target, step.inputs[0].tensor);
@@ -54,20 +59,14 @@ void Group::Reach::include(const Step& step) {
   steps.push_back(&step);
 }
 
-std::size_t Group::array_count() const {
-  return std::ranges::count_if(reach_.inputs, [](const Tensor& input) {
-    const bool is_sum = awaited_group(input) != 0 && !awaited_recipe(input);
-    return !input.is_on_cpu() || (input.numel() > 1 && !is_sum);
-  });
-}
-
 bool Group::add(const std::shared_ptr<const Step>& step, const LoopOperands& outputs) {
   if (added_.size() == most_steps_) return false;
   // A device's kernel takes only so many arrays, and each stays in memory while the group waits.
-  const std::size_t most_arrays = std::max<std::size_t>(TL_MAX_LOOP_INPUTS, array_count());
   const auto [steps, inputs] = std::pair(reach_.steps.size(), reach_.inputs.size());
   reach_.include(*step);
-  if (!added_.empty() && array_count() > most_arrays) {
+  const auto new_inputs = std::span(reach_.inputs).subspan(inputs);
+  if (!added_.empty() && std::ranges::any_of(new_inputs, is_array) &&
+      std::ranges::count_if(reach_.inputs, is_array) > TL_MAX_LOOP_INPUTS) {
     reach_.steps.resize(steps);
     reach_.inputs.resize(inputs);
     return false;
@@ -89,6 +88,22 @@ bool Group::add_sum(const Tensor& target, const Tensor& terms, Summation summati
   sums_.push_back(
       {target, awaited_recipe(terms).get(), std::move(summation), divisor, name, label});
   return true;
+}
+
+bool Group::can_absorb(const Group& other) const {
+  const bool sums_fit =
+      sums_.empty() || other.sums_.empty() ||
+      (sums_.size() + other.sums_.size() <= most_sums &&
+       sums_[0].summation.blocks().slab == other.sums_[0].summation.blocks().slab);
+  return accelerator_ == nullptr && other.is_for(*runtime_, accelerator_, shape_) && sums_fit &&
+         std::ranges::count(reach_.steps, other.serial_, &Step::group) != 0;
+}
+
+void Group::absorb(Group&& other) {
+  for (const auto& step : other.added_) reach_.include(*step);
+  added_.insert(added_.begin(), other.added_.begin(), other.added_.end());
+  std::ranges::move(other.results_, std::back_inserter(results_));
+  std::ranges::move(other.sums_, std::back_inserter(sums_));
 }
 
 void Group::run() {

@@ -32,6 +32,10 @@ class Group {
   bool add_sum(const Tensor& target, const Tensor& terms, Summation summation, double divisor,
                const char* name, std::size_t label);
 
+  /// Whether this pass runs some of the other's steps again, and could do all of its work.
+  bool can_absorb(const Group& other) const;
+  void absorb(Group&& other);
+
   /// Gives elements to those of its tensors that someone still holds.
   void run();
 
@@ -56,7 +60,6 @@ class Group {
     void include(const Step& step);
   };
 
-  std::size_t array_count() const;
   void run_pass();
   void run_with_sums(const std::vector<Store>& stores) const;
 

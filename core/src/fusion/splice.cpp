@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <map>
 
 namespace tl::core {
@@ -70,13 +69,7 @@ class Splice {
   void append(const Part& part) {
     const Program& program = part.entry->program;
     const auto first_constant = static_cast<std::int32_t>(whole.constants.size());
-    whole.constants.insert(whole.constants.end(), program.constants.begin(),
-                           program.constants.end());
-    for (const auto [constant, operand] : program.parameters) {
-      const Tensor& number = part.step->inputs[operand].tensor;
-      std::memcpy(&whole.constants[first_constant + constant], number.bytes(),
-                  size_of(number.dtype()));
-    }
+    program.bind_constants(part.step->operands(), whole.constants);
 
     std::vector<std::int32_t> moved_to;
     for (tl_instruction instruction : program.instructions) {

@@ -51,8 +51,7 @@ void TileProgram::emit(Instruction instruction) {
 }
 
 std::size_t TileProgram::locate(const Tensor& tensor) {
-  const Tensor& copy = copies_.emplace_back(straightened(tensor));
-  const Walk& walk = walks_.emplace_back(copy.defined() ? copy : tensor, shape_);
+  const Walk& walk = walks_.emplace_back(sources_.emplace_back(straightened(tensor)), shape_);
   const std::size_t index = add_register(tensor.dtype(), walk.is_constant());
   registers_[index].needs_scratch = !walk.is_dense();
   registers_[index].repeats = walk.period() != 0 && walk.period() <= longest_fused_tile;

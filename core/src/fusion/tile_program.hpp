@@ -72,7 +72,7 @@ class TileProgram {
 
   const tl_host* host_;
   Dims shape_;
-  Tensors copies_;  // of transposed inputs
+  Tensors sources_;
   std::list<Walk> walks_;
   std::vector<std::pair<std::byte*, std::int64_t>>
       streams_;  // contiguous tensors: start, element size

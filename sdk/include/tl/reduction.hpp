@@ -102,7 +102,18 @@ A fold_line(const In* __restrict in, std::int64_t count, Load load, Combine comb
     const std::int64_t end = count - at < leaf + lanes ? count : at + leaf;
     std::array<A, lanes> sums;
     for (std::int64_t j = 0; j < lanes; ++j) sums[j] = load(in[at + j]);
-    for (at += lanes; at + lanes <= end; at += lanes) {
+    at += lanes;
+    // Where the elements widen, compilers keep the sums in memory, so each trip takes several rows.
+    for (; sizeof(In) < sizeof(A) && at + 4 * lanes <= end; at += 4 * lanes) {
+#pragma GCC unroll 4
+      for (std::int64_t j = 0; j < lanes; ++j) {
+        const auto pair = [&](std::int64_t row) {
+          return combine(load(in[at + row * lanes + j]), load(in[at + (row + 1) * lanes + j]));
+        };
+        sums[j] = combine(sums[j], combine(pair(0), pair(2)));
+      }
+    }
+    for (; at + lanes <= end; at += lanes) {
 #pragma GCC unroll 4  // so that it is vectorised before it is unrolled in full
       for (std::int64_t j = 0; j < lanes; ++j) sums[j] = combine(sums[j], load(in[at + j]));
     }

@@ -20,7 +20,7 @@ inline constexpr std::size_t max_formula_inputs = 3;
 
 template <Formula F>
 constexpr auto inputs_of() {
-  using V = Vec<float>;
+  using V = FormulaVec<float>;
   if constexpr (requires { F::inputs; }) {
     static_assert(F::inputs.size() <= max_formula_inputs, "a formula has one to three inputs");
     return F::inputs;

@@ -60,29 +60,39 @@ struct Lanes<std::complex<T>> {
 
 template <std::floating_point T>
 struct Lanes<T> {
-  using Number = Vec<T>;
+  using Number = FormulaVec<T>;
+  using Condition = typename Number::Condition;
   static constexpr std::int64_t width = Number::width;
 
   static Number load(const void* from, std::int64_t i) {
     return Number::load(static_cast<const T*>(from) + i);
   }
-  static Mask<T> load_condition(const void* from, std::int64_t i) {
-    const auto ints = hn::PromoteTo(Ints(), hn::LoadU(Bytes(), static_cast<const Byte*>(from) + i));
-    if constexpr (std::is_same_v<T, float>) {
-      return Number(hn::ConvertTo(Tag(), ints)) > 0;
-    } else {
-      return Number(hn::PromoteTo(Tag(), ints)) > 0;
+  static Condition load_condition(const void* from, std::int64_t i) {
+    Number flags;
+    for (auto& raw : flags.raw) {
+      const auto ints =
+          hn::PromoteTo(Ints(), hn::LoadU(Bytes(), static_cast<const Byte*>(from) + i));
+      if constexpr (std::is_same_v<T, float>) {
+        raw = hn::ConvertTo(Tag(), ints);
+      } else {
+        raw = hn::PromoteTo(Tag(), ints);
+      }
+      i += Number::register_width;
     }
+    return flags > 0;
   }
   static void store(void* to, std::int64_t i, Number x) { x.store(static_cast<T*>(to) + i); }
-  static void store(void* to, std::int64_t i, Mask<T> x) {
+  static void store(void* to, std::int64_t i, Condition x) {
     const auto store_ints = [&](auto ints) {
       hn::StoreU(hn::DemoteTo(Bytes(), ints), Bytes(), static_cast<Byte*>(to) + i);
     };
-    if constexpr (std::is_same_v<T, float>) {
-      store_ints(hn::IfThenElseZero(hn::RebindMask(Ints(), x.raw), hn::Set(Ints(), 1)));
-    } else {
-      store_ints(hn::DemoteTo(Ints(), select(x, 1, 0).raw));
+    for (const auto& raw : x.raw) {
+      if constexpr (std::is_same_v<T, float>) {
+        store_ints(hn::IfThenElseZero(hn::RebindMask(Ints(), raw), hn::Set(Ints(), 1)));
+      } else {
+        store_ints(hn::DemoteTo(Ints(), hn::IfThenElseZero(raw, hn::Set(Tag(), 1))));
+      }
+      i += Number::register_width;
     }
   }
 

@@ -22,14 +22,20 @@ inline namespace HWY_NAMESPACE {
 using LoopBody = void (*)(const tl_loop& loop, const void* const* inputs, void* output,
                           std::int64_t count);
 
-/// Fills one vector with `bytes` of `from`, and zeros.
-inline void load_part(std::byte* vector, const std::byte* from, std::int64_t bytes) {
+using Padded = std::array<std::byte, sizeof(FormulaVec<float>)>;
+
+/// Fills it with `bytes` of `from`, and zeros.
+inline void load_part(Padded& padded, const std::byte* from, std::int64_t bytes) {
 #if HWY_TARGET <= HWY_AVX3 && HWY_ARCH_X86
-  // A vector that was written in pieces cannot be read until they have reached the cache.
-  _mm512_store_si512(vector, _mm512_maskz_loadu_epi8(_bzhi_u64(~0ULL, bytes), from));
+  // A register that was written in pieces cannot be read until they have reached the cache.
+  for (std::int64_t at = 0; at < std::ssize(padded); at += 64) {
+    const auto wanted = _bzhi_u64(~0ULL, bytes - at);
+    _mm512_store_si512(&padded[at], at < bytes ? _mm512_maskz_loadu_epi8(wanted, from + at)
+                                               : _mm512_setzero_si512());
+  }
 #else
-  std::memset(vector, 0, sizeof(Vec<float>));
-  std::memcpy(vector, from, bytes);
+  padded.fill({});
+  std::memcpy(padded.data(), from, bytes);
 #endif
 }
 
@@ -44,13 +50,12 @@ inline void load_part(std::byte* vector, const std::byte* from, std::int64_t byt
     if (whole != 0) body(loop, loop.inputs, output, whole);
     if (tail == 0) return;
 
-    using Padded = std::array<std::byte, sizeof(Vec<float>)>;
     alignas(Vec<float>) std::array<Padded, max_formula_inputs + 2> padded;
     std::array<const void*, max_formula_inputs + 1> inputs{};
     for (std::size_t i = 0; i + 1 < sizes.size(); ++i) {
       inputs[i] = padded[i].data();
       const auto* input = static_cast<const std::byte*>(loop.inputs[i]);
-      if (input != nullptr) load_part(padded[i].data(), input + whole * sizes[i], tail * sizes[i]);
+      if (input != nullptr) load_part(padded[i], input + whole * sizes[i], tail * sizes[i]);
     }
     body(loop, inputs.data(), padded.back().data(), width);
     std::memcpy(static_cast<std::byte*>(output) + whole * sizes.back(), padded.back().data(),
@@ -120,26 +125,13 @@ class FormulaLoops<F, T, std::index_sequence<I...>> {
     }
   }
 
-  /// One formula is a long chain of waits, so where registers allow, four go side by side.
-  template <class Compute>
-  static void store_each(void* out, std::int64_t count, const Compute& compute) {
-    constexpr std::int64_t width = IO::width;
-    std::int64_t i = 0;
-    if constexpr (sizeof(Number) == 64) {
-      for (; i + 4 * width <= count; i += 4 * width) {
-        const std::array results{compute(i), compute(i + width), compute(i + 2 * width),
-                                 compute(i + 3 * width)};
-        for (std::int64_t k = 0; k < 4; ++k) IO::store(out, i + k * width, results[k]);
-      }
-    }
-    for (; i < count; i += width) IO::store(out, i, compute(i));
-  }
-
   [[gnu::flatten]] static void forward_body(const tl_loop& loop, const void* const* inputs,
                                             void* out, std::int64_t count) {
     const F formula = configured<F>(loop.state, loop.attributes);
     const std::array from{inputs[I]...};
-    store_each(out, count, [&](std::int64_t i) { return formula(load<I>(from[I], i)...); });
+    for (std::int64_t i = 0; i < count; i += IO::width) {
+      IO::store(out, i, formula(load<I>(from[I], i)...));
+    }
   }
 
   template <std::size_t Wanted>
@@ -151,10 +143,11 @@ class FormulaLoops<F, T, std::index_sequence<I...>> {
       constexpr bool kept = F::info.gradient != Gradient::constant_slope;
       const F formula = configured<F>(loop.state, loop.attributes);
       const std::array from{inputs[I]..., inputs[arity]};
-      store_each(out, count, [&](std::int64_t i) {
-        return Rules::template gradient<Wanted>(formula, upstream(from[arity], i),
-                                                load<I, kept>(from[I], i)...);
-      });
+      for (std::int64_t i = 0; i < count; i += IO::width) {
+        IO::store(out, i,
+                  Rules::template gradient<Wanted>(formula, upstream(from[arity], i),
+                                                   load<I, kept>(from[I], i)...));
+      }
     }
   }
 

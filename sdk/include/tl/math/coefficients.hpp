@@ -21,26 +21,31 @@ struct Coefficients<float> {
   // (2 atanh(s) - 2s - 2s^3/3) / s^5, in s^2
   static constexpr std::array atanh{2.30484217e-01F, 2.85622329e-01F, 4.00000155e-01F};
   // (sin(r) - r) / r^3, in r^2
-  static constexpr std::array sin{-1.95849323e-04F, 8.33273493e-03F, -1.66666642e-01F};
-  // (cos(r) - 1 + r^2/2) / r^4, in r^2
-  static constexpr std::array cos{2.45449774e-05F, -1.38882897e-03F, 4.16666642e-02F};
+  static constexpr std::array sin{-2.40787283e-08F, 2.75364005e-06F, -1.98410853e-04F,
+                                  8.33333284e-03F, -1.66666672e-01F};
+  // (log(1 + e) - e) / e^2, for e from 0 to 1
+  static constexpr std::array log1p{
+      2.80164205e-03F,  -1.71842668e-02F, 4.93099727e-02F,  -9.13941413e-02F, 1.30333647e-01F,
+      -1.63651526e-01F, 1.99567080e-01F,  -2.49967605e-01F, 3.33332360e-01F,  -5.00000000e-01F};
   // erf(x) / x - 1, in x^2 up to 1
   static constexpr std::array erf{7.87587487e-05F,  -8.01686430e-04F, 5.18908724e-03F,
                                   -2.68542115e-02F, 1.12835944e-01F,  -3.76126260e-01F,
                                   1.28379166e-01F};
-  // (a + 3) e^(a^2) erfc(a), in (a - 3) / (a + 3)
-  static constexpr std::array erfc{
-      -3.31862830e-04F, -4.93628439e-04F, 3.08217085e-03F, -1.21794862e-03F, -2.68387944e-02F,
-      1.19526908e-01F,  -3.10466349e-01F, 5.90228498e-01F, -8.83394480e-01F, 1.07400692e+00F};
+  // e^(a^2/2) times the normal tail beyond a is c q(a) / (a q(a) + p(a))
+  static constexpr std::array tail_c{3.98946583e-01F};
+  static constexpr std::array tail_q{1.00000000e+00F, 9.87259769e+00F, 4.45046959e+01F,
+                                     1.06409035e+02F, 1.21284798e+02F};
+  static constexpr std::array tail_p{7.00874836e-04F, 9.86450434e-01F, 1.00644188e+01F,
+                                     4.08314133e+01F, 9.67723160e+01F};
   // pieces of a sum; all but the last have exact products with small integers
   static constexpr std::array ln2{6.93145752e-01F, 1.42860677e-06F};
   // pieces of a sum; all but the last have exact products with small integers
-  static constexpr std::array half_pi{1.57080078e+00F, -4.45358455e-06F, -8.70613803e-10F,
-                                      6.22337197e-14F};
+  static constexpr std::array pi{3.14160156e+00F, -8.90716910e-06F, -1.74122761e-09F,
+                                 1.24467439e-13F};
   // pieces of a sum
   static constexpr std::array two_thirds{6.66666687e-01F, -1.98682155e-08F};
   static constexpr int quadrant_bits = 12;
-  static constexpr int erfc_end = 11;
+  static constexpr int tail_end = 15;
 };
 
 template <>
@@ -57,38 +62,37 @@ struct Coefficients<double> {
                                     1.8181818335562422e-01, 2.2222222221655138e-01,
                                     2.8571428571429369e-01, 4.0000000000000002e-01};
   // (sin(r) - r) / r^3, in r^2
-  static constexpr std::array sin{1.5916480269048027e-10, -2.5051108822006610e-08,
-                                  2.7557315991435290e-06, -1.9841269836543094e-04,
-                                  8.3333333333308057e-03, -1.6666666666666666e-01};
-  // (cos(r) - 1 + r^2/2) / r^4, in r^2
-  static constexpr std::array cos{-1.1381600803648663e-11, 2.0876131865438917e-09,
-                                  -2.7557317202216589e-07, 2.4801587298630889e-05,
-                                  -1.3888888888887309e-03, 4.1666666666666664e-02};
+  static constexpr std::array sin{2.7313238030110467e-15, -7.6439605880966153e-13,
+                                  1.6058977008143166e-10, -2.5052107612298838e-08,
+                                  2.7557319219126320e-06, -1.9841269841254836e-04,
+                                  8.3333333333333159e-03, -1.6666666666666666e-01};
   // erf(x) / x - 1, in x^2 up to 1
   static constexpr std::array erf{
       -7.7958988270021425e-10, 1.3720064546777686e-08,  -1.6208483801871705e-07,
       1.6447424703317362e-06,  -1.4924736907419661e-05, 1.2055294904839707e-04,
       -8.5483259753896918e-04, 5.2239776071164225e-03,  -2.6866170643237770e-02,
       1.1283791670945006e-01,  -3.7612638903183543e-01, 1.2837916709551256e-01};
-  // (a + 3) e^(a^2) erfc(a), in (a - 3) / (a + 3)
-  static constexpr std::array erfc{
-      -1.6131849000325598e-09, -6.3843044682344378e-09, 2.4829562265305744e-09,
-      4.8813017932609656e-08,  4.0092594103050528e-08,  -2.3318719338409497e-07,
-      -4.0247942021736004e-07, 9.9950120886311859e-07,  2.7623356535497899e-06,
-      -4.7497832458252701e-06, -1.7469493531903413e-05, 3.0398391001005668e-05,
-      1.0756124911146757e-04,  -2.7677789834712393e-04, -5.4830965957788501e-04,
-      3.0340620079733292e-03,  -1.2124166297047625e-03, -2.6827234624950198e-02,
-      1.1952776128738794e-01,  -3.1046726190055268e-01, 5.9022835710410038e-01,
-      -8.8339445316988374e-01, 1.0740069070883398e+00};
+  // e^(a^2/2) times the normal tail beyond a is c q(a) / (a q(a) + p(a))
+  static constexpr std::array tail_c{3.9894228040182417e-01};
+  static constexpr std::array tail_q{
+      1.0000000000000000e+00, 3.2458414207609131e+01, 5.1332466448670084e+02,
+      5.1587447739537847e+03, 3.6277937227492068e+04, 1.8598888565554790e+05,
+      7.0357424252232816e+05, 1.9428300508216885e+06, 3.7671210547904940e+06,
+      4.6787206188084716e+06, 2.8857735852298066e+06};
+  static constexpr std::array tail_p{
+      2.4370228896913367e-10, 9.9999997973520216e-01, 3.2458415447244981e+01,
+      5.1132461435608661e+02, 5.0938294369058631e+03, 3.5261254010389377e+04,
+      1.7599658780906591e+05, 6.3606882414556760e+05, 1.6201421292678562e+06,
+      2.6844458837663461e+06, 2.3025141896298542e+06};
   // pieces of a sum; all but the last have exact products with small integers
   static constexpr std::array ln2{6.9314718056011770e-01, -1.7239444525614835e-13};
   // pieces of a sum; all but the last have exact products with small integers
-  static constexpr std::array half_pi{1.5707963267341256e+00, 6.0771005063039660e-11,
-                                      2.0222662487111665e-21, 8.4784276603688996e-32};
+  static constexpr std::array pi{3.1415926534682512e+00, 1.2154201012607932e-10,
+                                 4.0445324974223329e-21, 1.6956855320737799e-31};
   // pieces of a sum
   static constexpr std::array two_thirds{6.6666666666666663e-01, 3.7007434154171883e-17};
   static constexpr int quadrant_bits = 20;
-  static constexpr int erfc_end = 28;
+  static constexpr int tail_end = 39;
 };
 
 }  // namespace tl::math

@@ -9,35 +9,41 @@
 namespace tl::math {
 inline namespace HWY_NAMESPACE {
 
+/// |x|, up to where e^(-rate x^2) is zero.
+template <RealNumber V>
+V within_tail(V x, double rate) {
+  return at_most(abs(x), Coefficients<typename V::Element>::tail_end * (rate == 1 ? 0.71 : 1));
+}
+
 /// e^(-rate x^2), for a rate of 1 or 1/2. Rounding x^2 would cost x^2 ULP, so its error is kept.
 template <RealNumber V>
 V gaussian(V x, double rate) {
-  const V a = at_most(abs(x), 40);
+  const V a = within_tail(x, rate);
   const auto [square, error] = exact_product(a * -rate, a);
-  const V e = decay(square);
+  const V e = bounded_exp(square);
   return mul_add(e, error, e);
 }
 
-/// e^(a^2) erfc(a), for a from 0 to where erfc underflows.
+/// e^(a^2/2) times the standard normal distribution's tail beyond a.
 template <RealNumber V>
-V scaled_erfc(V a) {
-  a = at_most(a, Coefficients<typename V::Element>::erfc_end);
-  const V inverse = 1 / (a + 3);
-  return polynomial(mul_add(a + a, inverse, -1), Coefficients<typename V::Element>::erfc) * inverse;
+V scaled_tail(V a) {
+  using C = Coefficients<typename V::Element>;
+  const V q = polynomial(a, C::tail_q);  // on both sides, so that its rounding errors cancel
+  return q * C::tail_c[0] / mul_add(a, q, polynomial(a, C::tail_p));
 }
 
 template <RealNumber V>
 V erfc(V x) {
-  const V tail = gaussian(x, 1) * scaled_erfc(abs(x));
+  const V tail = gaussian(x, 1) * (2 * scaled_tail(within_tail(x, 1) * std::numbers::sqrt2));
   return select(x < 0, 2 - tail, tail);
 }
 
-template <class T>
-Vec<T> erf(Vec<T> x) {
-  const Vec<T> a = at_most(abs(x), 6);  // erf(6) rounds to 1
-  const Vec<T> square = a * a;
-  const Vec<T> inner = mul_add(a, polynomial(square, Coefficients<T>::erf), a);
-  const Vec<T> outer = mul_add(ExpParts<T>(-square).value(), -scaled_erfc(a), 1);
+template <Vector V>
+V erf(V x) {
+  const V a = at_most(abs(x), 6);  // erf(6) rounds to 1
+  const V square = a * a;
+  const V inner = mul_add(a, polynomial(square, Coefficients<typename V::Element>::erf), a);
+  const V outer = mul_add(bounded_exp(-square), -2 * scaled_tail(a * std::numbers::sqrt2), 1);
   return copysign(select(a < 1, inner, outer), x);
 }
 
@@ -49,7 +55,7 @@ V normal_pdf(V x) {
 /// The standard normal distribution function, accurate in its lower tail too.
 template <RealNumber V>
 V normal_cdf(V x) {
-  const V tail = gaussian(x, 0.5) * (0.5 * scaled_erfc(abs(x) * (std::numbers::sqrt2 / 2)));
+  const V tail = gaussian(x, 0.5) * scaled_tail(within_tail(x, 0.5));
   return select(x < 0, tail, 1 - tail);
 }
 

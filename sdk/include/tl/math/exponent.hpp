@@ -2,6 +2,7 @@
 
 // Reading and changing the exponents of floats.
 
+#include <functional>
 #include <limits>
 
 #include "tl/math/vec.hpp"
@@ -17,64 +18,76 @@ struct Layout {
   static constexpr int bias = std::numeric_limits<T>::max_exponent - 1;
   /// Adding this rounds a small number to an integer, and leaves that in the low bits.
   static constexpr T rounder = static_cast<T>(Bits{3} << (fraction_bits - 1));
-
-  static auto bits(Vec<T> x) { return hn::BitCast(BitsTag(), x.raw); }
-  static Vec<T> from_bits(hn::Vec<BitsTag> raw) {
-    return Vec<T>(hn::BitCast(typename Vec<T>::Tag(), raw));
-  }
 };
 
+/// Applies a function of registers of unsigned integers to the bits of its operands.
+template <class Function, Vector V, class... Others>
+V on_bits(Function function, V x, Others... others) {
+  const auto on_registers = [&](auto... raw) {
+    const typename Layout<typename V::Element>::BitsTag bits;
+    return hn::BitCast(typename V::Tag(), function(hn::BitCast(bits, raw)...));
+  };
+  return each_register<V>(on_registers, x, V(others)...);
+}
+
 /// The integer nearest to x * factor, which must be small.
-template <class T>
-Vec<T> nearest_multiple(Vec<T> x, double factor) {
-  return mul_add(x, factor, Layout<T>::rounder) - Layout<T>::rounder;
+template <Vector V>
+V nearest_multiple(V x, double factor) {
+  return mul_add(x, factor, Layout<typename V::Element>::rounder) -
+         Layout<typename V::Element>::rounder;
 }
 
 /// 2^n, for an integer n within the exponents of normal numbers.
-template <class T>
-Vec<T> power_of_two(Vec<T> n) {
-  using L = Layout<T>;
-  return L::from_bits(hn::ShiftLeft<L::fraction_bits>(L::bits(n + (L::rounder + L::bias))));
+template <Vector V>
+V power_of_two(V n) {
+  using L = Layout<typename V::Element>;
+  return on_bits([](auto bits) { return hn::ShiftLeft<L::fraction_bits>(bits); },
+                 n + (L::rounder + L::bias));
 }
 
 /// x * 2^n, for an integer n of up to twice those exponents. It overflows and underflows properly.
-template <class T>
-Vec<T> scale(Vec<T> x, Vec<T> n) {
+template <Vector V>
+V scale(V x, V n) {
 #if HWY_TARGET <= HWY_AVX3 && HWY_ARCH_X86
-  if constexpr (std::is_same_v<T, float>) {
-    return Vec<T>({_mm512_maskz_scalef_ps(0xffff, x.raw.raw, n.raw.raw)});
-  } else {
-    return Vec<T>({_mm512_maskz_scalef_pd(0xff, x.raw.raw, n.raw.raw)});
-  }
+  const auto scale_register = [](auto a, auto b) -> typename V::Raw {
+    if constexpr (std::is_same_v<typename V::Element, float>) {
+      return {_mm512_maskz_scalef_ps(0xffff, a.raw, b.raw)};
+    } else {
+      return {_mm512_maskz_scalef_pd(0xff, a.raw, b.raw)};
+    }
+  };
+  return each_register<V>(scale_register, x, n);
 #else
-  const Vec<T> half = nearest_multiple(n, 0.5);
+  const V half = nearest_multiple(n, 0.5);
   return x * power_of_two(half) * power_of_two(n - half);
 #endif
 }
 
-template <class T>
+template <Vector V>
 struct Decomposed {
-  Vec<T> mantissa;  ///< from sqrt(1/2) to sqrt(2)
-  Vec<T> exponent;
+  V mantissa;  ///< from sqrt(1/2) to sqrt(2)
+  V exponent;
 };
 
 /// For a positive normal x.
-template <class T>
-Decomposed<T> decompose_normal(Vec<T> x) {
-  using L = Layout<T>;
-  const auto start = L::bits(Vec<T>(0.7071067811865476));
+template <Vector V>
+Decomposed<V> decompose_normal(V x) {
+  using L = Layout<typename V::Element>;
+  constexpr double start = 0.7071067811865476;
   // Moving sqrt(1/2) onto 1 makes the exponent field step up exactly where the mantissa wraps.
-  const auto moved = hn::Add(L::bits(x), hn::Sub(L::bits(Vec<T>(1)), start));
-  const auto biased = hn::ShiftRight<L::fraction_bits>(moved);
-  const auto fraction = hn::Sub(moved, hn::ShiftLeft<L::fraction_bits>(biased));
-  return {L::from_bits(hn::Add(fraction, start)),
-          L::from_bits(hn::Or(biased, L::bits(Vec<T>(L::rounder)))) - (L::rounder + L::bias)};
+  const V moved = on_bits([](auto a, auto one, auto b) { return a + (one - b); }, x, 1, start);
+  const V biased = on_bits([](auto a) { return hn::ShiftRight<L::fraction_bits>(a); }, moved);
+  const auto unwrap = [](auto a, auto field, auto b) {
+    return a - hn::ShiftLeft<L::fraction_bits>(field) + b;
+  };
+  return {on_bits(unwrap, moved, biased, start),
+          on_bits(std::bit_or(), biased, L::rounder) - (L::rounder + L::bias)};
 }
 
 /// For any positive finite x.
-template <class T>
-Decomposed<T> decompose(Vec<T> x) {
-  const Mask<T> subnormal = x < std::numeric_limits<T>::min();
+template <Vector V>
+Decomposed<V> decompose(V x) {
+  const auto subnormal = x < std::numeric_limits<typename V::Element>::min();
   const auto [mantissa, exponent] = decompose_normal(x * select(subnormal, 0x1p60, 1));
   return {mantissa, exponent - select(subnormal, 60, 0)};
 }

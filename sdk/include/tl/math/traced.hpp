@@ -206,8 +206,8 @@ class TracedReal : public TracedNumber<TracedReal<T>> {
   friend V conj(V x) { return x; }
   friend V at_least(V x, V limit) { return select(x < limit, limit, x); }
   friend V at_most(V x, V limit) { return select(x > limit, limit, x); }
+  friend V bounded_exp(V x) { return exp(x); }
   friend V decay(V x) { return exp(-abs(x)); }
-  friend V softplus(V x) { return at_least(x, 0) + log1p(decay(x)); }
   friend std::pair<V, V> exact_product(V a, V b) { return {a * b, fma(a, b, -(a * b))}; }
 };
 

@@ -9,44 +9,42 @@
 namespace tl::math {
 inline namespace HWY_NAMESPACE {
 
-/// sin(x + Quarters * pi/2), for x of 0 or more.
-template <int Quarters, class T>
-Vec<T> turned_sine(Vec<T> x) {
+/// sin(x + Quarters * pi/2), for x of 0 or more and 0 or 1 quarters.
+template <int Quarters, Vector V>
+V turned_sine(V x) {
+  using T = typename V::Element;
   using C = Coefficients<T>;
-  using L = Layout<T>;
-  const Vec<T> turns = nearest_multiple(x, 2 / std::numbers::pi);
-  Vec<T> r = mul_add(turns, -C::half_pi[0], x);
-  r = mul_add(turns, -C::half_pi[1], r);
-  r = mul_add(turns, -C::half_pi[2], r);
-  r = mul_add(turns, -C::half_pi[3], r);
+  // The nearest zero of the wave is at turns * pi. The lowest bit of `marked` tells if it falls
+  // there.
+  const V marked = Quarters == 0 ? mul_add(x, std::numbers::inv_pi, Layout<T>::rounder)
+                                 : mul_add(x, std::numbers::inv_pi, 0.5) + Layout<T>::rounder;
+  const V halves = marked - Layout<T>::rounder;
+  const V turns = Quarters == 0 ? halves : halves - 0.5;
+  V r = x;
+  for (const T piece : C::pi) r = mul_add(turns, -piece, r);
 
-  const Vec<T> z = r * r;
-  const Vec<T> sine = mul_add(r * z, polynomial(z, C::sin), r);
-  const Vec<T> cosine = mul_add(z, mul_add(z, polynomial(z, C::cos), -0.5), 1);
+  const V z = r * r;
+  const V sine = mul_add(r * z, polynomial(z, C::sin), r);
+  const auto flip = [](auto value, auto odd) {
+    return value ^ hn::ShiftLeft<sizeof(T) * 8 - 1>(odd);
+  };
 
-  // Bit 0 of the quadrant swaps the two, and bit 1 flips the sign.
-  const auto quadrant = L::bits(turns + (L::rounder + Quarters));
-  const auto is_odd = hn::TestBit(quadrant, hn::Set(typename L::BitsTag(), 1));
-  const Mask<T> swap{hn::RebindMask(typename Vec<T>::Tag(), is_odd)};
-  const auto flip = hn::ShiftLeft<sizeof(T) * 8 - 1>(hn::ShiftRight<1>(quadrant));
-  const Vec<T> result = L::from_bits(hn::Xor(L::bits(select(swap, cosine, sine)), flip));
-
-  // Past this the products with pi/2's pieces are inexact. The C library has enough digits of pi.
+  // Past this the products with pi's pieces are inexact. The C library has enough digits of pi.
   constexpr double largest = 1.5 * (1 << C::quadrant_bits);
   const auto exactly = [&] {
-    return Vec<T>::each_lane([](T a) { return Quarters == 0 ? std::sin(a) : std::cos(a); }, x);
+    return V::each_lane([](T a) { return Quarters == 0 ? std::sin(a) : std::cos(a); }, x);
   };
-  return select_rarely(x > largest, exactly, result);
+  return select_rarely(x > largest, exactly, on_bits(flip, sine, marked));
 }
 
-template <class T>
-Vec<T> sin(Vec<T> x) {
-  const Vec<T> sign_bit(hn::Xor(x.raw, abs(x).raw));
-  return Vec<T>(hn::Xor(turned_sine<0>(abs(x)).raw, sign_bit.raw));
+template <Vector V>
+V sin(V x) {
+  const auto with_sign = [](auto sine, auto a, auto magnitude) { return sine ^ a ^ magnitude; };
+  return on_bits(with_sign, turned_sine<0>(abs(x)), x, abs(x));
 }
 
-template <class T>
-Vec<T> cos(Vec<T> x) {
+template <Vector V>
+V cos(V x) {
   return turned_sine<1>(abs(x));
 }
 
