@@ -21,7 +21,7 @@ int main(int argc, char** argv) try {
       "Fashion-MNIST's folder (Debian's dataset-fashion-mnist), or an .npz of images and labels");
   app.add_option("--activation", activation, "Any op of one input");
   app.add_option("--plugins", plugin_folders, "A folder of more ops")->allow_extra_args(false);
-  app.add_option("--device", device_name, "Where to train: cpu, cuda, cuda:1...");
+  app.add_option("--device", device_name, "Where to train: cpu, cuda, cuda:1, wgpu...");
   app.add_option("--epochs", schedule.epochs, "Passes over the data")
       ->check(CLI::Range(1, 1000000));
   app.add_option("--hidden", hidden, "The hidden layer's width")->check(CLI::Range(1, 1000000));

@@ -12,7 +12,7 @@
 
 struct Examples {
   tl::Tensor images;  ///< one flattened image in each row, as it was stored
-  tl::Tensor labels;  ///< int64
+  tl::Tensor labels;  ///< int32
 
   std::int64_t size() const { return labels.shape(0); }
   /// float32. Bytes are scaled to the range 0 to 1.
@@ -25,7 +25,10 @@ struct Examples {
   Examples pick(const tl::Tensor& rows) const {
     return {tl::take(images, rows), tl::take(labels, rows)};
   }
-  Examples to(const tl::Device& device) const { return {images.to(device), labels.to(device)}; }
+  /// Not every device has bytes.
+  Examples to(const tl::Device& device) const {
+    return device == tl::cpu ? *this : Examples{pixels().to(device), labels.to(device)};
+  }
 };
 
 struct Dataset {
@@ -69,7 +72,7 @@ inline Examples make_examples(const tl::Tensor& images, const tl::Tensor& labels
     tl::fail(tl::ErrorKind::shape, "needs five images or more, each with a label; the images are ",
              images.shape(), " and the labels ", labels.shape());
   }
-  Examples examples{tl::reshape(images, {images.shape(0), -1}), tl::cast(labels, tl::DType::int64)};
+  Examples examples{tl::reshape(images, {images.shape(0), -1}), tl::cast(labels, tl::DType::int32)};
   const tl::Tensor known = tl::cast(tl::clip(examples.labels, 0, classes - 1), labels.dtype());
   if (!tl::Condition(tl::min(tl::equal(labels, known)))) {
     tl::fail(tl::ErrorKind::value, "the labels must be whole numbers from 0 to ", classes - 1);

@@ -44,8 +44,8 @@ inline tl::Tensor cross_entropy(const tl::Tensor& scores, const tl::Tensor& labe
 }
 
 inline double accuracy(const tl::Tensor& scores, const tl::Tensor& labels) {
-  return tl::mean(tl::cast(tl::equal(tl::argmax(scores, 1), labels), tl::DType::float64))
-      .item<double>();
+  const tl::Tensor guesses = tl::cast(tl::argmax(scores, 1), labels.dtype());
+  return tl::mean(tl::cast(tl::equal(guesses, labels), tl::DType::float32)).item<float>();
 }
 
 /// On standard error, if that is a terminal. The bar goes once the work is done.
@@ -67,7 +67,8 @@ inline void train(const tl::Registry& registry, const Model& model, tl::Tensors 
                   const Dataset& data, const Schedule& schedule, tl::Random& random) {
   const std::int64_t count = data.train.size();
   const tl::Device device = data.train.images.device();
-  const tl::Tensor class_numbers = registry.arange(classes).to(device);
+  const tl::Tensor class_numbers =
+      tl::cast(registry.arange(classes), data.train.labels.dtype()).to(device);
   for (tl::Tensor& weight : weights) weight = weight.to(device);
   Adam adam(weights);
   for (int epoch = 0; epoch < schedule.epochs; ++epoch) {

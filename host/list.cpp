@@ -33,7 +33,7 @@ std::vector<DeviceStatus> devices_by_manifest(const Registry& registry) {
 
 Json to_json(const Registry& registry, const std::vector<DeviceStatus>& list) {
   Json devices = Json::array();
-  for (const auto& [name, available, details] : list) {
+  for (const auto& [name, available, details, dtypes] : list) {
     devices.push_back({{"name", name}, {"available", available}, {"details", details}});
   }
   devices[0]["instruction_set"] = to_string(registry.instruction_set());
@@ -43,7 +43,7 @@ Json to_json(const Registry& registry, const std::vector<DeviceStatus>& list) {
 
 void print_devices(const std::vector<DeviceStatus>& list) {
   fmt::print("devices\n");
-  for (const auto& [name, available, details] : list) {
+  for (const auto& [name, available, details, dtypes] : list) {
     fmt::print("  {:<14} {}{}\n", name, available ? "" : "unavailable: ", details);
   }
 }

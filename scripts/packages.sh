@@ -32,3 +32,11 @@ install_python() {
   [[ -x $1/bin/pip ]] || python3 -m venv "$1"
   "$1/bin/pip" install -q --disable-pip-version-check "${@:2}"
 }
+
+# For the wgpu plugin, with Mesa's drivers, of which one needs no GPU. Debian has no wgpu-native.
+install_wgpu() {
+  command -v micromamba >/dev/null || return 0
+  install_packages libvulkan1 mesa-vulkan-drivers
+  [[ -e .wgpu/include/wgpu.h ]] ||
+    micromamba create -q -y -p "$PWD/.wgpu" --override-channels -c conda-forge wgpu-native=27 webgpu-headers
+}

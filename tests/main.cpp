@@ -14,7 +14,7 @@ int main(int argc, char** argv) try {
     return skipped;
   }
   if (const char* device = std::getenv("TL_TEST_DEVICE")) {
-    for (const auto& [name, available, reason] : test::standard().devices()) {
+    for (const auto& [name, available, reason, dtypes] : test::standard().devices()) {
       // Only a machine that has no card may skip. A plugin that does not load is a failure.
       if (name != device || available || reason.find("cannot use plugin") != std::string::npos)
         continue;

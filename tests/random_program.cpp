@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t result_count = 3;
 
 /// Each keeps values in a moderate range, so that gradients can be compared.
-Tensor random_op(std::mt19937& random, const Tensor& a, const Tensor& b) {
+Tensor random_op(std::mt19937& random, const Tensor& a, const Tensor& b, DType widest) {
   switch (random() % 14) {
     case 0:
       return a + b;
@@ -28,7 +28,7 @@ Tensor random_op(std::mt19937& random, const Tensor& a, const Tensor& b) {
     case 7:
       return tl::elu(a, 0.1 * static_cast<double>(random() % 9));
     case 8:
-      return tl::cast(tl::cos(tl::cast(a, DType::float64)), a.dtype());
+      return tl::cast(tl::cos(tl::cast(a, widest)), a.dtype());
     case 9:
       return tl::mean(a, tl::all_axes, true);
     case 10:
@@ -65,7 +65,7 @@ Tensors RandomProgram::operator()(const Tensors& given) const {
   for (int step = 0; step < length; ++step) {
     const std::size_t other = random() % held.size();
     const std::size_t first = random() % 3 != 0 ? held.size() - 1 : random() % held.size();
-    held.push_back(random_op(random, held[first], held[other]));
+    held.push_back(random_op(random, held[first], held[other], widest));
     if (held.size() > 8) held.erase(held.end() - 2 - random() % 4);
   }
   return {held.end() - result_count, held.end()};

@@ -17,6 +17,7 @@ struct RandomProgram {
 
   unsigned seed;
   int length;
+  DType widest = DType::float64;  ///< that it casts to
   Tensors inputs;
 };
 

@@ -33,13 +33,20 @@ Accelerator::Accelerator(const tl_host* host, const tl_device_def& source, std::
       state(open_state(host, def, index), def.close),
       allocator(memory_of(this), cache_bytes) {}
 
+void Accelerator::require_dtype(DType dtype) const {
+  if (const DTypes held(def.dtypes); !held.contains(dtype)) {
+    fail(ErrorKind::dtype, def.name, " has no ", dtype, " tensors; cast to one of ", held);
+  }
+}
+
 void Accelerator::set_stream(void* stream) const {
   if (def.set_stream == nullptr) fail(ErrorKind::device, device, " has no streams");
   call(def.set_stream, stream);
 }
 
 tl_device_def read_device(const tl_device_def* source, const char* what) {
-  const tl_device_def def = read_struct(source, what);
+  tl_device_def def = read_struct(source, what);
+  if (def.dtypes == 0) def.dtypes = dtypes::all.bits;
   const std::string name = read_name(def.name, "a device's name");
   if (name == "cpu" || name == "any" || def.type <= TL_DEVICE_CPU ||
       def.type >= TL_DEVICE_TYPE_LIMIT) {

@@ -8,6 +8,7 @@
 #include "callback.hpp"
 #include "thread_state.hpp"
 #include "tl/device.hpp"
+#include "tl/dtype.hpp"
 
 namespace tl::core {
 
@@ -34,6 +35,7 @@ class Accelerator {
     def.wait(state.get());
   }
   void* stream() const { return def.stream != nullptr ? def.stream(state.get()) : nullptr; }
+  void require_dtype(DType dtype) const;
   void set_stream(void* stream) const;
 
   const tl_device_def def;

@@ -103,7 +103,8 @@ std::vector<DeviceStatus> Devices::survey() const {
     try {
       const tl_device_def& def = runtime_.catalog().device(name);
       for (std::int32_t i = 0, count = count_devices(&runtime_, def); i < count; ++i) {
-        list.push_back({fmt::format("{}:{}", name, i), true, describe_device(&runtime_, def, i)});
+        list.push_back({fmt::format("{}:{}", name, i), true, describe_device(&runtime_, def, i),
+                        DTypes(def.dtypes)});
       }
     } catch (const Error& error) {
       list.push_back({name, false, error.what()});

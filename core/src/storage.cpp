@@ -52,6 +52,7 @@ std::uint8_t element_code(DType dtype) {
 /// Row-major, and with no elements yet.
 Tensor make_block(Runtime& runtime, Accelerator* accelerator, Dims shape, DType dtype,
                   std::uint64_t id, std::int64_t inline_bytes = 0) {
+  if (accelerator != nullptr) accelerator->require_dtype(dtype);
   auto* made = new (operator new(sizeof(Block) + 2 * shape.size_bytes() + inline_bytes)) Block;
   made->runtime = &runtime;
   made->accelerator = accelerator;

@@ -41,6 +41,7 @@ struct Variant {
   std::string name;
   const Registry* registry;
   Device device;
+  DTypes dtypes = tl::dtypes::all;
 };
 
 class OpChecker {
@@ -108,7 +109,7 @@ class OpChecker {
       if (!status.available)
         report_.omit(fmt::format("nothing ran on {}: {}", kind, status.details));
       if (status.name == kind + ":0")
-        variants_.push_back({kind, &registry_, registry_.device(kind)});
+        variants_.push_back({kind, &registry_, registry_.device(kind), status.dtypes});
     }
   }
 
@@ -193,7 +194,7 @@ class OpChecker {
                 first_difference(trial.run(registry_, inputs, {.is_scattered = true}).arrays, want,
                                  Match::close),
                 "with strided inputs, ");
-    for (const auto& [name, registry, device] : variants_) {
+    for (const auto& [name, registry, device, held] : variants_) {
       try {
         expect_none(
             "variants",
@@ -202,8 +203,13 @@ class OpChecker {
       } catch (const Error& error) {
         const bool lacks_kernel =
             std::string_view(error.what()).find("has no kernel") != std::string_view::npos;
-        lacks_kernel ? report_.omit(error.what())
-                     : report_.find("variants", "on " + name + ", it failed: " + error.what());
+        if (held != dtypes::all && (lacks_kernel || error.kind() == ErrorKind::dtype)) {
+          report_.omit("nothing ran on " + name + " in the dtypes that it lacks");
+        } else if (lacks_kernel) {
+          report_.omit(error.what());
+        } else {
+          report_.find("variants", "on " + name + ", it failed: " + error.what());
+        }
       }
     }
     if (schema_.form == Form::elementwise) compare_elements_alone(trial, inputs, want[0]);

@@ -1,5 +1,5 @@
 # What generated kernels include, as text in the plugin.
-set(headers device/elements.cuh device/elementwise.cuh device/fault.hpp device/intrinsics.cuh
+set(headers device/elements.cuh device/elementwise.cuh ../gpu/fault.hpp device/intrinsics.cuh
   device/report.cuh device/standard.cuh ../../sdk/include/tl/math/complex.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
 foreach(header IN LISTS headers)
@@ -29,6 +29,6 @@ tl_add_plugin(cuda libraries.cpp ${kernels} SCALAR ${installing}
   LIBRARIES tl_cuda_host Boost::headers ${CMAKE_DL_LIBS})
 # As on the CPU, only the code says where a product and a sum share a rounding.
 target_compile_options(cuda_baseline PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
-target_include_directories(cuda_baseline PRIVATE device)
+target_include_directories(cuda_baseline PRIVATE device ../gpu)
 # Where it finds NVRTC and cuBLAS, if they are not on the system's path.
 set_property(TARGET cuda_baseline APPEND PROPERTY INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR}")

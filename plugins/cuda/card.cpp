@@ -114,7 +114,7 @@ void Card::close() noexcept {
   if (own_stream_ == nullptr) return;
   without_throwing([&] {
     check(cudaStreamSynchronize(stream_), "finish its work");
-    faults.free_slots();
+    faults.for_each_place([](MappedFault& place) { place.free(); });
     if (pool_ != nullptr) check(cudaMemPoolDestroy(pool_), "free the memory pool");
     check(cudaStreamDestroy(own_stream_), "free the stream");
   });
@@ -178,11 +178,8 @@ void Card::copy(const tl::MutableTensor& target, const tl::Tensor& source) {
 }
 
 void Card::sum_to(const tl::MutableTensor& target, const tl::Tensor& source) {
-  std::vector<bool> reduced(source.shape().size(), true);
-  std::transform(target.shape().rbegin(), target.shape().rend(), reduced.rbegin(),
-                 [](std::int64_t extent) { return extent == 1; });
   const InContext current(context_);
-  reduce_axes(Reduction::sum, target, source, reduced);
+  reduce_axes(Reduction::sum, target, source, gpu::axes_summed(source.shape(), target.shape()));
 }
 
 void Card::run(const tl_program& program, Handles inputs, Handles outputs) {

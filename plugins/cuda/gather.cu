@@ -41,9 +41,10 @@ void move_windows(const tl::MutableTensor& x, const tl::Tensor& indices,
                   const indexing::Windows& windows, Starts rule, const tl::MutableTensor& dense,
                   bool into_x) {
   const std::int64_t size = tl::size_of(x.dtype());
-  const tl::Tensor numbers = StartReader::arrange(indices, windows);
+  const tl::Tensor numbers = gpu::arrange_starts(indices, windows);
   const tl::MutableTensor offsets = tl::empty_like(x, windows.batch_shape, tl::DType::int64);
-  const FaultSite site = rule == Starts::wrapped ? Card::of(x).faults.site("take") : FaultSite{};
+  const FaultSite site =
+      rule == Starts::wrapped ? Card::of(x).faults.own_place().site("take") : FaultSite{};
   WindowOffsets locate{writable<std::int64_t>(offsets), {numbers, windows, rule, site}, 0, {}};
   std::uintptr_t addresses = address_of(x) | address_of(dense);
   for (const std::int64_t axis : windows.start_axes) {
@@ -54,18 +55,13 @@ void move_windows(const tl::MutableTensor& x, const tl::Tensor& indices,
   if (dense.numel() == 0) return;
   if (x.numel() == 0) return dense.fill(0);  // every index is out of range, and has been reported
 
-  std::vector<WindowLayout::Axis> axes(dense.ndim());
-  for (std::int64_t axis = 0; axis < dense.ndim(); ++axis) {
-    axes[axis] = {dense.shape()[axis], {0, dense.strides()[axis] * size, 0}};
-  }
-  for (std::size_t i = 0; i < windows.inner_axes.size(); ++i) {
-    axes[windows.inner_axes[i]].step[0] = x.strides()[windows.kept_axes[i]] * size;
-  }
-  for (std::size_t i = 0; i < windows.batch_axes.size(); ++i)
-    axes[windows.batch_axes[i]].step[2] = offsets.strides()[i];
+  const auto [in_x, in_windows] = gpu::steps_of_dense(x, windows);
   WindowLayout layout;
   layout.add({size, {1, 1, 0}});
-  std::for_each(axes.rbegin(), axes.rend(), [&](const auto& axis) { layout.add(axis); });
+  for (std::int64_t axis = dense.ndim(); axis-- > 0;) {
+    layout.add(
+        {dense.shape()[axis], {in_x[axis] * size, dense.strides()[axis] * size, in_windows[axis]}});
+  }
 
   tl::visit_size(widen(layout, addresses, /*moved=*/2), [&]<std::int64_t Size> {
     launch_each(x, layout.count,

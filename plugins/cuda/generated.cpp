@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <bit>
 #include <boost/container/small_vector.hpp>
-#include <boost/container/static_vector.hpp>
 #include <cstdlib>
 #include <limits>
 #include <tl/dtype.hpp>
 #include <tl/shape.hpp>
 
+#include "../gpu/program_text.hpp"
 #include "compiler.hpp"
 #include "grid.hpp"
 #include "layout.hpp"
@@ -17,30 +17,14 @@
 namespace tl_cuda {
 namespace {
 
-constexpr int most_operands = 2 * TL_MAX_LOOP_INPUTS + 1;
+using gpu::Loops;
+
 constexpr std::int64_t widest_access = 16;
 
-using Operands = boost::container::static_vector<const tl_tensor*, most_operands>;
-using Loops = Layout<most_operands>;
+using Operands = boost::container::small_vector<const tl_tensor*, gpu::most_operands>;
 
 std::int64_t element_size(const tl_tensor* tensor) {
   return tl::size_of(static_cast<tl::DType>(tensor->dtype));
-}
-
-void lay_out(Loops& loops, const Operands& operands) {
-  const tl_view& result = operands.back()->view;
-  for (std::int32_t from_end = 0; from_end < result.ndim; ++from_end) {
-    Loops::Axis axis{result.shape[result.ndim - 1 - from_end]};
-    for (std::size_t i = 0; i < operands.size(); ++i) {
-      axis.step[i] = broadcast_step(operands[i]->view, from_end);
-    }
-    loops.add(axis);
-  }
-  // One element is as contiguous as any, and so needs no kernel of its own.
-  if (loops.rank == 0) {
-    loops.axes[loops.rank++].extent = 1;
-    std::fill_n(loops.axes[0].step, most_operands, 1);
-  }
 }
 
 bool moves_in_packs(const Loops& loops, std::size_t i, const tl_tensor* operand, int width) {
@@ -110,26 +94,24 @@ const GeneratedKernels::Entry& GeneratedKernels::find(const tl_program& program,
   if (const auto found = entries_.find(key); found != entries_.end()) return found->second;
   lock.unlock();
   Entry entry{kernel_for(host_, program.name, kernel_source(program, variant), architecture_),
-              program.name, can_fault(program)};
+              program.name, gpu::can_fault(program)};
   lock.lock();
   return entries_.try_emplace(key, std::move(entry)).first->second;
 }
 
 void GeneratedKernels::launch(const tl_program& program, Handles inputs, Handles outputs,
                               cudaStream_t stream, Faults& faults) {
-  if (inputs.size() + outputs.size() > most_operands) {
-    tl::fail(tl::ErrorKind::device, "a kernel takes at most ", most_operands, " tensors");
-  }
   Operands operands(inputs.begin(), inputs.end());
   operands.insert(operands.end(), outputs.begin(), outputs.end());
   Loops loops;
-  lay_out(loops, operands);
+  const tl_view& result = outputs[0]->view;
+  gpu::lay_out(loops, tl::Dims(result.shape, result.ndim), {operands.data(), operands.size()});
   const Variant variant = choose_variant(loops, operands, inputs.size());
   const Entry& entry = find(program, variant);
 
   Words words;
-  write_arguments(words, entry.can_fault ? faults.site(entry.op.c_str()) : FaultSite{}, loops,
-                  operands, program);
+  write_arguments(words, entry.can_fault ? faults.own_place().site(entry.op.c_str()) : FaultSite{},
+                  loops, operands, program);
   void* arguments = words.data();
   check(cudaLaunchKernel(static_cast<const void*>(entry.kernel),
                          grid_for(tl::divide_up(loops.count, variant.width)), block_size,

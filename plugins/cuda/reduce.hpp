@@ -4,9 +4,11 @@
 #include <tl/tensor.hpp>
 #include <vector>
 
+#include "../gpu/reduction.hpp"
+
 namespace tl_cuda {
 
-enum class Reduction : std::uint8_t { sum, mean, sum_squares, prod, max, min, argmax };
+using gpu::Reduction;
 
 /// For a contiguous x that is not empty. The order of operations is fixed by the shape.
 void reduce_axes(Reduction how, const tl::MutableTensor& target, const tl::Tensor& x,

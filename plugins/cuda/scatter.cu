@@ -12,10 +12,6 @@ using indexing::Combine;
 
 /// Numbers the runs window by window, and finds each in both tensors.
 struct LocateRuns {
-  struct Axis : WindowAxis {
-    std::int64_t dense_step;
-  };
-
   std::uint64_t* places;
   std::uint64_t* sources;
   StartReader starts;
@@ -23,7 +19,7 @@ struct LocateRuns {
   std::int64_t runs_in_window = 1;
   Layout<1> batch{};
   int rank = 0;
-  Axis axes[TL_MAX_RANK]{};  // innermost first; their steps in x count runs
+  gpu::Runs::Axis axes[TL_MAX_RANK]{};
 
   __device__ void operator()(std::int64_t run) const {
     const std::int64_t window = run / runs_in_window;
@@ -167,32 +163,15 @@ MoveElements<Unit<Size>> mover(Move how, const tl::Tensor& x, const tl::Tensor& 
 
 SortedPlacer::SortedPlacer(const tl::Tensors& in, const indexing::Windows& windows, Starts starts) {
   const tl::Tensor& x = in[0];
-  const tl::Shape dense_shape = windows.dense_shape();
-  if (x.numel() == 0 || tl::element_count(dense_shape) == 0) return;
-  const tl::Shape dense_strides = tl::row_major_strides(dense_shape);
-  tl::Shape dense_steps(x.ndim());
-  for (std::size_t i = 0; i < windows.kept_axes.size(); ++i) {
-    dense_steps[windows.kept_axes[i]] = dense_strides[windows.inner_axes[i]];
-  }
+  if (x.numel() == 0 || tl::element_count(windows.dense_shape()) == 0) return;
+  const gpu::Runs cut(x, windows);
+  const tl::Tensor numbers = gpu::arrange_starts(in[1], windows);
+  LocateRuns locate{nullptr,  nullptr,       {numbers, windows, starts},
+                    cut.in_x, cut.in_window, cut.batch};
+  for (const gpu::Runs::Axis& axis : cut.axes) locate.axes[locate.rank++] = axis;
+  run_length_ = cut.length;
 
-  const tl::Tensor numbers = StartReader::arrange(in[1], windows);
-  LocateRuns locate{nullptr, nullptr, {numbers, windows, starts}, 1};
-  for (std::int64_t axis = x.ndim(); axis-- > 0;) {
-    const WindowAxis along = window_axis(x, windows, axis, locate.runs_in_x);
-    const bool is_whole = along.start_number < 0 && along.size == along.extent;
-    if (is_whole && (along.extent == 1 || (locate.rank == 0 && dense_steps[axis] == run_length_))) {
-      run_length_ *= along.extent;
-      continue;
-    }
-    locate.axes[locate.rank++] = {along, dense_steps[axis]};
-    locate.runs_in_x *= along.extent;
-    locate.runs_in_window *= along.size;
-  }
-  std::for_each(windows.batch_axes.rbegin(), windows.batch_axes.rend(), [&](std::int64_t axis) {
-    locate.batch.add({dense_shape[axis], {dense_strides[axis]}});
-  });
-
-  const std::int64_t runs = locate.batch.count * locate.runs_in_window;
+  const std::int64_t runs = cut.count();
   const tl::MutableTensor places = tl::empty_like(x, {runs}, tl::DType::uint64);
   const tl::MutableTensor sources = tl::empty_like(places);
   locate.places = writable<std::uint64_t>(places);

@@ -4,21 +4,17 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
 #include <tl/dtype.hpp>
 
+#include "../gpu/program_text.hpp"
 #include "grid.hpp"
 
 namespace tl_cuda {
 namespace {
 
+using gpu::dtype_of;
+using gpu::instructions_of;
 using tl::DType;
-
-DType dtype_of(const tl_instruction& instruction) { return static_cast<DType>(instruction.dtype); }
-
-std::span<const tl_instruction> instructions_of(const tl_program& program) {
-  return {program.instructions, program.instructions + program.instruction_count};
-}
 
 const char* stored_type(DType dtype) {
   constexpr std::array<const char*, tl::dtype_count> names{
@@ -28,17 +24,7 @@ const char* stored_type(DType dtype) {
   return names.at(static_cast<std::size_t>(dtype));
 }
 
-const char* computed_type(DType dtype) {
-  return dtype == DType::complex128 ? "tl::math::Complex" : stored_type(dtype);
-}
-
-struct Spelling {
-  std::int32_t primitive;
-  const char* usual;
-  const char* for_integers = usual;
-};
-
-constexpr std::array spellings = std::to_array<Spelling>({
+constexpr std::array spellings = std::to_array<gpu::Spelling>({
     {TL_PRIMITIVE_SELECT, "{} ? {} : {}"},
     {TL_PRIMITIVE_NOT, "!{}"},
     {TL_PRIMITIVE_AND, "{} && {}"},
@@ -77,82 +63,60 @@ constexpr std::array spellings = std::to_array<Spelling>({
     {TL_PRIMITIVE_COMPLEX, "tl::math::Complex({}, {})"},
 });
 
-class Writer {
+class Writer final : public gpu::ProgramWriter {
  public:
   Writer(const tl_program& program, const Variant& variant)
-      : program_(program), variant_(variant) {}
+      : ProgramWriter(program, spellings), variant_(variant) {}
 
   std::string loads() const {
     std::string text;
-    for (const tl_instruction& step : instructions_of(program_)) {
+    for (const tl_instruction& step : instructions_of(program())) {
       if (step.primitive != TL_PRIMITIVE_INPUT) continue;
       text += fmt::format("    const auto in{0} = at.template {1}<{2}>({0});\n", step.operands[0],
-                          is_broadcast(step) ? "load_one" : "load", stored_type(dtype_of(step)));
+                          is_broadcast(step.operands[0]) ? "load_one" : "load",
+                          stored_type(dtype_of(step)));
     }
-    for (std::int32_t i = 0; i < program_.output_count; ++i) {
+    for (std::int32_t i = 0; i < program().output_count; ++i) {
       text += fmt::format("    Pack<{}, At::width> out{};\n",
-                          stored_type(dtype_at(program_.results[i])), i);
-    }
-    return text;
-  }
-
-  std::string arithmetic() const {
-    std::string text;
-    for (int i = 0; const tl_instruction& step : instructions_of(program_)) {
-      text += fmt::format("      const {} v{} = {};\n", computed_type(dtype_of(step)), i++,
-                          expression(step));
-    }
-    for (std::int32_t i = 0; i < program_.output_count; ++i) {
-      text += fmt::format("      out{}.lanes[lane] = {};\n", i, as_stored(program_.results[i]));
+                          stored_type(dtype_at(program().results[i])), i);
     }
     return text;
   }
 
   std::string stores() const {
     std::string text;
-    for (std::int32_t i = 0; i < program_.output_count; ++i) {
-      text += fmt::format("    at.store({}, out{});\n", program_.input_count + i, i);
+    for (std::int32_t i = 0; i < program().output_count; ++i) {
+      text += fmt::format("    at.store({}, out{});\n", program().input_count + i, i);
     }
     return text;
   }
 
  private:
-  DType dtype_at(std::int32_t value) const { return dtype_of(program_.instructions[value]); }
-  bool is_broadcast(const tl_instruction& input) const {
-    return (variant_.broadcast >> input.operands[0] & 1) != 0;
-  }
-
+  bool is_broadcast(std::int32_t input) const { return (variant_.broadcast >> input & 1) != 0; }
   std::string as_stored(std::int32_t value) const {
-    return fmt::format("v{}{}", value, dtype_at(value) == DType::complex128 ? ".standard()" : "");
+    return name(value) + (dtype_at(value) == DType::complex128 ? ".standard()" : "");
   }
 
-  std::string expression(const tl_instruction& step) const {
-    const auto [a, b, c] = step.operands;
-    const char* type = stored_type(dtype_of(step));
-    switch (step.primitive) {
-      case TL_PRIMITIVE_INPUT:
-        return fmt::format("in{}{}", a, is_broadcast(step) ? "" : ".lanes[lane]");
-      case TL_PRIMITIVE_CONSTANT:
-        return fmt::format("from_bits<{}>(arguments.constants[{}])", type, a);
-      case TL_PRIMITIVE_CAST:
-        return fmt::format("convert<{}>({})", type, as_stored(a));
-      default:
-        break;
-    }
-    const auto* spelling =
-        std::find_if(spellings.begin(), spellings.end(),
-                     [&](const Spelling& known) { return known.primitive == step.primitive; });
-    if (spelling == spellings.end()) {
-      tl::fail(tl::ErrorKind::device, "the cuda plugin lacks primitive ", step.primitive,
-               "; upgrade it");
-    }
-    const auto name = [](std::int32_t value) { return fmt::format("v{}", value); };
-    const bool is_integer = tl::dtypes::integers.contains(dtype_at(a));
-    return fmt::format(fmt::runtime(is_integer ? spelling->for_integers : spelling->usual), name(a),
-                       name(b), name(c));
+  const char* type(DType dtype) const override {
+    return dtype == DType::complex128 ? "tl::math::Complex" : stored_type(dtype);
+  }
+  std::string input(std::int32_t number, DType /*dtype*/) const override {
+    return fmt::format("in{}{}", number, is_broadcast(number) ? "" : ".lanes[lane]");
+  }
+  std::string constant(std::int32_t number, DType dtype) const override {
+    return fmt::format("from_bits<{}>(arguments.constants[{}])", stored_type(dtype), number);
+  }
+  std::string cast(std::int32_t value, DType to) const override {
+    return fmt::format("convert<{}>({})", stored_type(to), as_stored(value));
+  }
+  std::string definition(const std::string& name, DType dtype,
+                         const std::string& expression) const override {
+    return fmt::format("      const {} {} = {};\n", type(dtype), name, expression);
+  }
+  std::string output(std::int32_t number, std::int32_t value) const override {
+    return fmt::format("      out{}.lanes[lane] = {};\n", number, as_stored(value));
   }
 
-  const tl_program& program_;
   const Variant& variant_;
 };
 
@@ -188,15 +152,6 @@ std::string kernel_source(const tl_program& program, const Variant& variant) {
       fmt::arg("index", variant.has_wide_indices ? "Int64" : "int"),
       fmt::arg("width", variant.width), fmt::arg("loads", writer.loads()),
       fmt::arg("arithmetic", writer.arithmetic()), fmt::arg("stores", writer.stores()));
-}
-
-bool can_fault(const tl_program& program) {
-  const auto steps = instructions_of(program);
-  return std::any_of(steps.begin(), steps.end(), [](const tl_instruction& step) {
-    return tl::dtypes::integers.contains(dtype_of(step)) &&
-           (step.primitive == TL_PRIMITIVE_DIV || step.primitive == TL_PRIMITIVE_REM ||
-            step.primitive == TL_PRIMITIVE_POW);
-  });
 }
 
 }  // namespace tl_cuda

@@ -20,10 +20,6 @@ struct Variant {
   auto operator<=>(const Variant&) const = default;
 };
 
-/// The program's name is left out, so no text of a plugin's reaches the compiler.
 std::string kernel_source(const tl_program& program, const Variant& variant);
-
-/// Whether its kernel needs a FaultSite.
-bool can_fault(const tl_program& program);
 
 }  // namespace tl_cuda

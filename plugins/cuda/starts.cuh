@@ -6,19 +6,13 @@
 
 namespace tl_cuda {
 
-/// An axis of x along which windows move, or have more than one element.
-struct WindowAxis {
-  std::int64_t extent;
-  std::int64_t size;  ///< of a window
-  std::int64_t step;  ///< in x
-  int axis;
-  int start_number;  ///< -1 if it is not indexed
-};
+using gpu::window_axis;
+using gpu::WindowAxis;
 
 /// The windows' starts, read from indices of any integer dtype.
 class StartReader {
  public:
-  /// `dense_indices` comes from `arrange`, and must outlive the launch's call.
+  /// `dense_indices` comes from `gpu::arrange_starts`, and must outlive the launch's call.
   StartReader(const tl::Tensor& dense_indices, const indexing::Windows& windows, Starts rule,
               FaultSite site = {})
       : numbers_(dense_indices.device_bytes()),
@@ -26,13 +20,6 @@ class StartReader {
         vector_length_(static_cast<int>(windows.start_axes.size())),
         rule_(rule),
         site_(site) {}
-
-  /// With each start's numbers adjacent.
-  static tl::Tensor arrange(const tl::Tensor& indices, const indexing::Windows& windows) {
-    const bool has_vectors = windows.vector_axis < indices.ndim();
-    return (has_vectors ? tl::view_with_last_axis(indices, windows.vector_axis) : indices)
-        .contiguous();
-  }
 
   __device__ std::int64_t start(std::int64_t window, const WindowAxis& along) const {
     if (along.start_number < 0) return 0;
@@ -79,13 +66,5 @@ class StartReader {
   Starts rule_;
   FaultSite site_;
 };
-
-inline WindowAxis window_axis(const tl::Tensor& x, const indexing::Windows& windows,
-                              std::int64_t axis, std::int64_t step) {
-  const auto found = std::find(windows.start_axes.begin(), windows.start_axes.end(), axis);
-  return {x.shape()[axis], windows.sizes[axis], step, static_cast<int>(axis),
-          found == windows.start_axes.end() ? -1
-                                            : static_cast<int>(found - windows.start_axes.begin())};
-}
 
 }  // namespace tl_cuda

@@ -4,16 +4,11 @@
 
 #include <tl/tensor.hpp>
 
-#include "../indexing/scatter_rules.hpp"
+#include "../gpu/windows.hpp"
 
 namespace tl_cuda {
 
-/// What becomes of a start at which the window is not wholly inside x.
-enum class Starts : std::uint8_t {
-  clamped,  ///< it moves the least that brings it inside
-  wrapped,  ///< a negative one counts from the end, and one that is still outside is a fault
-  dropped,  ///< its elements outside are passed over
-};
+using gpu::Starts;
 
 /// Each window's elements, from x into `dense` or from `dense` into x. Both have any strides.
 void read_windows(const tl::Tensor& x, const tl::Tensor& indices, const indexing::Windows& windows,

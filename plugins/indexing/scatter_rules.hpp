@@ -7,8 +7,9 @@
 //     collect(x, shape)                   x's element at each update's place, or 0 outside
 //     undo_replacing(for_x, for_updates)  moves each element to the update that stayed
 //     multiply_others(running, updates, for_x, for_updates)
-//                                         in float64 or complex128: `running` starts as x's factor,
-//                                         and `for_x` as the upstream gradient
+//                                         `running` starts as x's factor, and `for_x` as the
+//                                         upstream gradient. They are float64 or complex128, unless
+//                                         it has `multiplies_without_widening`
 
 #include <string>
 #include <tl/ops.hpp>
@@ -76,8 +77,9 @@ class ScatterRules {
   /// The product of the factors before each, times that of those after: dividing fails at a zero.
   static tl::Tensors multiply_others(const Placer& placer, const tl::Tensor& g,
                                      const tl::OpContext& context) {
-    const tl::DType wide =
+    tl::DType wide =
         tl::dtypes::complexes.contains(g.dtype()) ? tl::DType::complex128 : tl::DType::float64;
+    if constexpr (requires { Placer::multiplies_without_widening; }) wide = g.dtype();
     const auto factors = [&](const char* saved) {
       const tl::Tensor value = context.get_saved(saved);
       return tl::copy_as(wide == tl::DType::complex128 ? tl::conj(value) : value, wide);

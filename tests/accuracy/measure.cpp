@@ -58,6 +58,7 @@ tl::Tensors run(const tl::Registry& registry, const std::string& op, const tl::T
   const auto [value, tape] = tl::with_tape([&] { return registry.call(op, inputs); });
   tl::Tensors results = tape.gradient(value, inputs);
   results.insert(results.begin(), value);
+  for (tl::Tensor& result : results) result = result.to(tl::cpu);
   return results;
 }
 
@@ -81,13 +82,18 @@ Meter::Meter() {
   }
 }
 
+Meter::Meter(tl::Registry registry, std::string device) : device_(std::move(device)) {
+  registries_.push_back(std::move(registry));
+}
+
 template <class T>
 void Meter::measure(const Reference& reference, const std::vector<T>& inputs,
                     std::vector<Errors>& errors) const {
   std::vector<tl::Tensors> results;
   std::vector<Exact<const T*>> got;
   for (const tl::Registry& registry : registries_) {
-    const auto& pair = results.emplace_back(run(registry, reference.op, {registry.tensor(inputs)}));
+    const auto& pair =
+        results.emplace_back(run(registry, reference.op, {registry.tensor(inputs).to(device_)}));
     got.push_back({pair[0].template data<T>(), pair[1].template data<T>()});
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -135,7 +141,8 @@ void Meter::measure_pow(std::size_t count, std::mt19937_64& random,
   for (std::size_t set = 0; set < registries_.size(); ++set) {
     const tl::Registry& registry = registries_[set];
     const tl::Tensors got =
-        run(registry, "pow", {registry.tensor(bases), registry.tensor(exponents)});
+        run(registry, "pow",
+            {registry.tensor(bases).to(device_), registry.tensor(exponents).to(device_)});
     for (std::size_t i = 0; i < count; ++i) {
       const Wider<T> x = bases[i];
       const Wider<T> y = exponents[i];

@@ -29,6 +29,8 @@ struct Errors {
 class Meter {
  public:
   Meter();
+  /// With one registry, whose ops run on that device.
+  Meter(tl::Registry registry, std::string device);
 
   const std::vector<tl::Registry>& registries() const { return registries_; }
 
@@ -41,6 +43,7 @@ class Meter {
 
  private:
   std::vector<tl::Registry> registries_;
+  std::string device_ = "cpu";
 };
 
 /// Special values, any bit pattern, and above all the magnitudes where functions bend.

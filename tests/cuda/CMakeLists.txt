@@ -29,6 +29,7 @@ endfunction()
 add_emulated_plugin(cuda KERNELS ${TL_CUDA_KERNELS} SOURCES $<TARGET_OBJECTS:tl_cuda_host>)
 add_emulated_plugin(norms KERNELS "${PROJECT_SOURCE_DIR}/examples/rms_norm/rms_norm.cu"
   SOURCES "${PROJECT_SOURCE_DIR}/examples/rms_norm/rms_norm.cpp")
+target_include_directories(emulated_cuda PRIVATE "${PROJECT_SOURCE_DIR}/plugins/gpu")
 target_compile_definitions(emulated_norms PRIVATE HAS_CUDA=true)
 
 add_library(tl_cuda_suite OBJECT card_test.cpp kernels_test.cpp)

@@ -64,7 +64,11 @@ Tensor operand(const Subject& subject, std::size_t input, tl::Dims shape) {
 
 void for_each_sampled_op(tl::DTypes dtypes, std::int64_t rows, std::int64_t columns,
                          const std::function<void(const Subject&)>& check) {
-  for_each_op(dtypes, rows, columns, [&](const Subject& subject) {
+  for_each_op(tl::DTypes(dtypes.bits & device_dtypes().bits), rows, columns, [&](Subject subject) {
+    for (tl::NamedValue& attribute : subject.sample.attributes) {
+      if (attribute.name == "to" && device_dtypes() != tl::dtypes::all)
+        attribute.value = subject.op.name == "cast" ? DType::float32 : subject.dtype;
+    }
     if (runs_on_device(subject.op) && is_sampled(subject)) check(subject);
   });
 }
@@ -151,6 +155,8 @@ TEST_CASE("casts between dtypes") {
   for (std::size_t pair = 0; const DType from : tl::every_dtype) {
     const Tensor x = tl::cast(tl::dtypes::integers.contains(from) ? wholes : reals, from);
     for (const DType to : tl::every_dtype) {
+      const tl::DTypes held = device_dtypes() | DType::int64;
+      if (!held.contains(from) || !held.contains(to)) continue;
       const bool rounds_twice_if_careless =
           tl::size_of(from) == 8 && tl::dtypes::halves.contains(to);
       if (pair++ % 7 != 0 && !rounds_twice_if_careless && device_name() == "cuda" && !is_sweep())

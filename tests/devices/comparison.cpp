@@ -58,6 +58,11 @@ const std::vector<tl::Device>& devices() {
   return list;
 }
 
+tl::DTypes device_dtypes() {
+  return device_name() == "wgpu" ? DType::boolean | DType::int32 | DType::uint32 | DType::float32
+                                 : tl::dtypes::all;
+}
+
 bool is_sweep() { return std::getenv("TL_TEST_SWEEP") != nullptr; }
 
 Tensor with_same_layout(const Tensor& x, const tl::Device& target) {

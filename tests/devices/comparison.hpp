@@ -12,6 +12,12 @@ std::string device_name();
 const std::vector<tl::Device>& devices();
 inline const tl::Device& device() { return devices().front(); }
 
+/// Those that it computes in.
+tl::DTypes device_dtypes();
+inline DType widest_float() {
+  return device_dtypes().contains(DType::float64) ? DType::float64 : DType::float32;
+}
+
 /// TL_TEST_SWEEP asks for every dtype, on every device, in place of a sample.
 bool is_sweep();
 

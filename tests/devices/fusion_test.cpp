@@ -14,8 +14,11 @@ TEST_CASE("random programs give the same values and gradients on the device, fus
   const unsigned count = device_name() != "cuda" || is_sweep() ? 40 : 2;
   for (unsigned seed = 0; seed < count; ++seed) {
     CAPTURE(seed);
-    const RandomProgram program(seed, seed % 3 == 2 ? DType::float16 : DType::float32, 3 + seed, 3,
-                                8);
+    RandomProgram program(
+        seed,
+        seed % 3 == 2 && device_dtypes().contains(DType::float16) ? DType::float16 : DType::float32,
+        3 + seed, 3, 8);
+    program.widest = widest_float();
     CHECK_EQ(change_from_fusing(program, on_device(program.inputs)), "");
   }
 }

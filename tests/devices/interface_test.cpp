@@ -23,7 +23,7 @@ TEST_CASE("to moves a tensor, and is free where it already is") {
   CHECK_VALUES(tl::reverse(moved).to("cpu"), {3, 2, 1});
   CHECK_VALUES(tl::reverse(x).to(devices().back()).to(device()), {3, 2, 1});
   CHECK(standard().zeros({0, 3}).to(device()).to(tl::cpu).shape() == tl::Shape{0, 3});
-  CHECK_VALUES(standard().full({2}, 7, DType::int8, device()), {7, 7});
+  CHECK_VALUES(standard().full({2}, 7, DType::uint32, device()), {7, 7});
 }
 
 TEST_CASE("a wrong name lists the devices") {
@@ -74,10 +74,10 @@ TEST_CASE("attributes may change from call to call") {
 
 TEST_CASE("gradients stay on their tensor's device, and flow back through to") {
   const Tensor w = floats({1, 2});
-  const Tensor x = doubles({1, 2, 3, 4}, {2, 2}).to(device());
+  const Tensor x = tl::cast(doubles({1, 2, 3, 4}, {2, 2}), widest_float()).to(device());
   const Tensor unused = there({5});
   const auto [loss, tape] = tl::with_tape([&] {
-    const Tensor moved = tl::cast(w.to(device()), DType::float64);
+    const Tensor moved = tl::cast(w.to(device()), widest_float());
     return tl::sum(tl::transpose(x) * moved + moved).to(tl::cpu) * 2;
   });
   const Tensors gradients = tape.gradient(loss, {w, x, unused});
@@ -90,7 +90,7 @@ TEST_CASE("gradients stay on their tensor's device, and flow back through to") {
 }
 
 TEST_CASE("control flow and gradcheck work there") {
-  const Tensor xs = doubles({1, 2, 3}).to(device());
+  const Tensor xs = tl::cast(doubles({1, 2, 3}), widest_float()).to(device());
   const auto running_sums = [](const Tensor& values) {
     const auto step = [](const Tensor& total, const Tensor& x) {
       return std::pair{total + x, total + x};
@@ -101,6 +101,7 @@ TEST_CASE("control flow and gradcheck work there") {
   CHECK_VALUES(tl::if_else(
                    tl::greater(tl::sum(xs), 5), [&] { return xs * 2; }, [&] { return -xs; }),
                {2, 4, 6});
+  if (xs.dtype() != DType::float64) return;  // which gradcheck needs
   CHECK(tl::gradcheck([](const Tensors& in) { return in[0] * in[0]; }, {xs}).mismatch == "");
 }
 
@@ -117,9 +118,9 @@ TEST_CASE("reading, printing, saving and diagnostics wait and copy") {
 }
 
 TEST_CASE("a division by zero is reported once, by the next wait at the latest") {
-  const Tensor x = integers({1, 0}).to(device());
+  const Tensor x = tl::cast(integers({1, 0}), DType::int32).to(device());
   CHECK_REFUSED(value, "[div] integer division by zero", (x / x, standard().synchronize()));
-  CHECK_REFUSED(value, "[rem] integer division by zero", (x % x).to_vector<std::int64_t>());
+  CHECK_REFUSED(value, "[rem] integer division by zero", (x % x).to_vector<std::int32_t>());
   CHECK_REFUSED(value, "[pow] integer division by zero", tl::pow(x, -1).to(tl::cpu));
   CHECK_VALUES(x / (x + 1), {0, 0});
 }

@@ -4,7 +4,7 @@ set(faults
   inference error gradient nan_gradient failed_backward strides scalar empty overrun underrun unwritten
   inputs repeat shared_buffer ranges leak crash quits hang unguessable wrong_sample
   hang_at_exit large_gradient masked_gradient optional forgotten_dtype nan_index short_input
-  tail device exports dependency search_path)
+  tail device drift exports dependency search_path)
 foreach(fault IN LISTS faults)
   tl_add_plugin(${fault} faults.c SCALAR FOLDER ${fault} DEFINITIONS FAULT=${fault})
   set_target_properties(${fault}_baseline PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -45,6 +45,7 @@ enum fault {
   tail,
   instruction_set,
   device,
+  drift,
   /* Of the library. */
   exports,
   dependency,
@@ -158,7 +159,7 @@ static tl_status backward(tl_call* call) {
 static tl_status loop(const tl_loop* run) {
   const float* x = run->inputs[0];
   float* y = run->outputs[0];
-  float factor = 2;
+  float factor = fault == drift ? 2.001F : 2; /* too near its trace for the host to refuse */
 #ifdef __AVX2__
   if (fault == instruction_set) factor = 2.01F;
 #endif
@@ -225,7 +226,7 @@ static const tl_op_def elementwise = {.size = sizeof elementwise,
                                       .output_count = 1,
                                       .input_count = 1,
                                       .inputs = input_list,
-                                      .kernel_count = 2,
+                                      .kernel_count = FAULT == tail ? 1 : 2,
                                       .kernels = elementwise_kernels};
 
 const tl_plugin_def* tl_plugin_entry(void) {

@@ -9,16 +9,21 @@ import jsonschema
 import pytest
 from conftest import BUILD, ROOT
 
-STANDARD = sorted(path.name for path in (ROOT / "plugins").iterdir() if path.is_dir())
-LIBRARIES = sorted(BUILD.glob("plugins/*.so")) + sorted(BUILD.glob("examples/plugins/*.so"))
-BLAS = {"libdnnl", "libopenblas", "libgomp"}
+STANDARD = sorted(
+    path.parent.name for path in ROOT.glob("plugins/*/*.cpp") if path.stem == path.parent.name
+)
+LIBRARIES = sorted(
+    {*BUILD.glob("plugins/*.so"), *BUILD.glob("examples/plugins/*.so")}
+    - {BUILD / "plugins/libwgpu_native.so"}
+)
+NEEDS = {"linalg": {"libdnnl", "libopenblas", "libgomp"}, "wgpu": {"libwgpu_native"}}
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 @pytest.mark.parametrize("name", STANDARD)
 def test_the_committed_manifest_is_current(host, name):
-    if name == "cuda" and not (BUILD / "plugins/cuda.so").exists():
-        pytest.skip("the cuda plugin was not built")
+    if name in ("cuda", "wgpu") and not (BUILD / f"plugins/{name}.so").exists():
+        pytest.skip("that plugin was not built")
     built = host("manifest", BUILD / f"plugins/{name}.so")
     assert (ROOT / f"manifests/{name}.json").read_text() == built, "run scripts/update-manifests"
 
@@ -44,7 +49,7 @@ def test_a_plugin_exports_one_symbol_and_needs_nothing_of_ours(library):
     assert "tl::core::" not in output("nm", "-C")
     needed = set(re.findall(r"NEEDED.*\[(.+?)\.so", output("readelf", "-d")))
     runtimes = {"libc", "libm", "libstdc++", "libgcc_s", "libasan", "libubsan", "ld-linux-x86-64"}
-    assert needed - runtimes == (BLAS if library.name.startswith("linalg.") else set())
+    assert needed - runtimes == NEEDS.get(library.name.split(".")[0], set())
 
 
 def test_the_docs_quote_the_examples():

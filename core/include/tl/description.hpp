@@ -117,7 +117,8 @@ std::optional<Linkage> read_linkage(const std::filesystem::path& library);
 struct DeviceStatus {
   std::string name;  ///< with its index, if it is available: "cuda:0"
   bool available;
-  std::string details;  ///< what it is, or why it is unavailable
+  std::string details;              ///< what it is, or why it is unavailable
+  DTypes dtypes = tl::dtypes::all;  ///< that its tensors may have
 };
 
 /// Loads a plugin's library, and describes it as its manifest should.

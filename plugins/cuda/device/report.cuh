@@ -4,6 +4,9 @@
 
 namespace tl_cuda {
 
+using gpu::Fault;
+using gpu::FaultSite;
+
 /// The first kernel to fail is the one reported. Its threads agree on all but the index.
 __device__ inline void report(const FaultSite& site, long long index, long long axis,
                               long long extent) {

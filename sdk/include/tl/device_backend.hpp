@@ -19,6 +19,7 @@ struct DeviceInfo {
   const char* name;
   std::int32_t type;                   ///< DLPack's number for it
   const char* driver_files = nullptr;  ///< as in tl_device_def
+  DTypes dtypes = tl::dtypes::all;
 };
 
 /// One device in one registry, used from any number of threads. A subclass also has
@@ -100,7 +101,8 @@ struct PluginPart<Backend> {
             [](void* state, void** previous) {
               return guarded(state, [&] { *previous = self(state).enter(); });
             },
-        .leave = [](void* state, void* previous) { self(state).leave(previous); }};
+        .leave = [](void* state, void* previous) { self(state).leave(previous); },
+        .dtypes = Backend::info.dtypes.bits};
     plugin.add(&def);
   }
 

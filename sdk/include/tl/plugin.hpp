@@ -12,7 +12,13 @@
 #include "tl/error.hpp"
 #include "tl/op_definition.hpp"
 
-namespace tl::detail {
+namespace tl {
+
+/// Several of what TL_PLUGIN takes, under one name.
+template <class... Each>
+struct Parts {};
+
+namespace detail {
 
 class PluginDefinition {
  public:
@@ -70,12 +76,17 @@ struct PluginPart {
   }
 };
 
-template <class... Parts>
+template <class... Each>
+struct PluginPart<Parts<Each...>> {
+  static void add_to(PluginDefinition& plugin) { (PluginPart<Each>::add_to(plugin), ...); }
+};
+
+template <class... Each>
 const tl_plugin_def* describe_plugin(const char* name, const char* version) noexcept {
   try {
     // Never destroyed: a registry with static storage may still use it while the program exits.
     static const auto* const plugin =
-        new PluginDefinition(name, version, {PluginPart<Parts>::add_to...});
+        new PluginDefinition(name, version, {PluginPart<Each>::add_to...});
     return &plugin->abi();
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s: %s\n", name, error.what());  // there is no host to tell yet
@@ -83,7 +94,8 @@ const tl_plugin_def* describe_plugin(const char* name, const char* version) noex
   }
 }
 
-}  // namespace tl::detail
+}  // namespace detail
+}  // namespace tl
 
 /// Exports a plugin's ops (formulas, CustomOps and BinaryCustomOps), kernels and devices.
 #define TL_PLUGIN(name, version, ...)                               \

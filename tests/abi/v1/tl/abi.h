@@ -538,6 +538,8 @@ typedef struct tl_device_def {
   /* Around each general kernel, for an API that has a current device on each thread. */
   tl_status (*enter)(void* state, void** previous);
   void (*leave)(void* state, void* previous);
+  /* Those that its tensors may have, or zero for all. The host refuses to make any other. */
+  tl_dtype_set dtypes;
 } tl_device_def;
 
 typedef struct tl_plugin_def {

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace tl_cuda {
+namespace gpu {
 
 /// What a kernel could not do, in memory that the CPU reads after its next wait.
 struct Fault {
@@ -15,4 +15,4 @@ struct FaultSite {
   const char* op;  ///< the CPU's own pointer, which the GPU only hands back
 };
 
-}  // namespace tl_cuda
+}  // namespace gpu
