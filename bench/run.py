@@ -11,6 +11,7 @@ import programs
 import report
 from cases import GROUPS
 from contest import Contest
+from from_python import from_python
 from model import minilm
 from peers import PEERS
 
@@ -35,7 +36,7 @@ AVX2 = {
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
-    parts = [*GROUPS, *PROGRAMS]
+    parts = [*GROUPS, *PROGRAMS, "python"]
     parser.add_argument(
         "--parts", nargs="+", choices=parts, default=parts, metavar="PART", help=", ".join(parts)
     )
@@ -91,11 +92,14 @@ def main() -> None:
         figures += [
             figure for name in PROGRAMS if name in args.parts for figure in PROGRAMS[name](contest)
         ]
+        python_figures = [*from_python(contest)] if "python" in args.parts else []
 
     sections = {"avx2" if args.avx2 else "targets": report.verdicts(results)} if results else {}
     if figures and not args.avx2:
         sections["programs"] = report.figures_table(figures)
-    print(f"\n{report.verdicts(results)}\n{report.figures_table(figures)}")
+    if python_figures and not args.avx2:
+        sections["python"] = report.figures_table(python_figures)
+    print(f"\n{report.verdicts(results)}\n{report.figures_table(figures + python_figures)}")
     if not args.write:
         return
     if results and not args.avx2:

@@ -101,7 +101,7 @@ def shortest(fit: Fit, form: Format) -> list[Real]:
 
 
 def shortest_ratio(form: Format) -> list[list[Real]]:
-    """c q / (a q + p) for `scaled_tail`, as [c], q and p. The nodes are Chebyshev's in a / (a + 3)."""
+    """[c], q and p of c q / (a q + p), equal to `scaled_tail` at Chebyshev's nodes in a/(a+3)."""
     reach = form.tail_end / mp.mpf(form.tail_end + 3)
 
     def nodes(count: int) -> list[Real]:

@@ -45,6 +45,7 @@ add_executable(tl-tests
   core/loading_test.cpp
   core/registry_test.cpp
   core/resources_test.cpp
+  core/shapes_only_test.cpp
   core/tape_test.cpp
   core/tensor_test.cpp
   plugins/activations_test.cpp

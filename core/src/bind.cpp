@@ -6,6 +6,7 @@
 #include "invocation.hpp"
 #include "primitives.hpp"
 #include "runtime.hpp"
+#include "thread_state.hpp"
 #include "tl/suggest.hpp"
 #include "transfer.hpp"
 
@@ -169,6 +170,7 @@ Tensor make_input(Runtime& runtime, const Invocation& call, std::size_t index,
     }
     return tensor;
   }
+  const Setting with_elements(this_thread.infers_only, false);
   if (given.type == TL_VALUE_INTS && own.contains(DType::int64)) {
     MutableTensor indices = allocate(runtime, nullptr, {given.count}, DType::int64);
     std::copy_n(given.as.integers, given.count, indices.mutable_span<std::int64_t>().data());

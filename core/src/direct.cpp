@@ -32,7 +32,7 @@ Tensor run_directly(Runtime& runtime, const Op& op, std::span<const tl_value> op
   const ThreadState& state = this_thread;
   if (!op.is_plain || operands.size() != op.inputs.size() || operands[0].type != TL_VALUE_TENSOR ||
       operands[0].as.tensor == nullptr || state.fusing != nullptr || state.profiler != nullptr ||
-      state.finite_checks != 0) {
+      state.finite_checks != 0 || state.infers_only) {
     return {};
   }
   const tl_tensor& first = *operands[0].as.tensor;

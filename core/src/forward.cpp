@@ -9,6 +9,7 @@
 #include "recording.hpp"
 #include "runtime.hpp"
 #include "thread_state.hpp"
+#include "tl/shapes_only.hpp"
 #include "watch.hpp"
 
 namespace tl::core {
@@ -58,6 +59,7 @@ void run_elementwise(Runtime& runtime, Invocation& call, Call& raw, Backlog* bac
     inputs.push_back({call.inputs[i].defined() ? &call.inputs[i] : nullptr, call.loop_dtype(i)});
   }
   const Loop loop = raw.loop(call, &tl_kernel_def::forward_loop, &tl_kernel_def::forward_trace);
+  if (this_thread.infers_only) return;
   if (!call.is_fused) {
     return run_loop(runtime, call.accelerator, loop, dims(shape), inputs, {{&output, computed}});
   }
@@ -70,7 +72,8 @@ void run_elementwise(Runtime& runtime, Invocation& call, Call& raw, Backlog* bac
 /// False if the op must run now.
 bool defer(Runtime& runtime, Invocation& call) {
   Backlog* backlog = this_thread.fusing;
-  if (backlog == nullptr || checks_finite() || (call.op->def.flags & TL_OP_IMPURE) != 0)
+  if (backlog == nullptr || this_thread.infers_only || checks_finite() ||
+      (call.op->def.flags & TL_OP_IMPURE) != 0)
     return false;
   const Setting<Backlog*> not_within(this_thread.fusing, nullptr);
   if (call.op->def.form == TL_FORM_ELEMENTWISE) {
@@ -106,6 +109,12 @@ void run_general(Runtime& runtime, Invocation& call, Call& raw) {
   Results results(raw.output_count);
   raw.outputs = results.data();
   infer_outputs(runtime, call, raw);
+  if (this_thread.infers_only) {
+    if (std::count(raw.outputs, raw.outputs + raw.output_count, nullptr) != 0) {
+      fail(ErrorKind::shape, "the shape of its result depends on its data, and cannot be inferred");
+    }
+    return take_outputs(runtime, call, results);
+  }
   TensorList declared;
   for (tl_tensor* output : std::span(raw.outputs, raw.output_count)) {
     declared.push_back(Tensor::share(output));
@@ -227,7 +236,7 @@ TensorList run_forward(Runtime& runtime, const Op& op, std::span<const tl_value>
     }
     run_opaque(runtime, call);
   }
-  if (checks_finite()) check_outputs_finite(call);
+  if (checks_finite() && !this_thread.infers_only) check_outputs_finite(call);
   if (this_thread.tape == nullptr) return std::move(call.outputs);
   TensorList outputs = call.outputs;
   record_invocation(std::move(call));
@@ -253,3 +262,6 @@ Tensor run_for_one(Runtime& runtime, const Op& op, std::span<const tl_value> ope
 }
 
 }  // namespace tl::core
+
+tl::ShapesOnly::ShapesOnly() : was_on_(std::exchange(core::this_thread.infers_only, true)) {}
+tl::ShapesOnly::~ShapesOnly() { core::this_thread.infers_only = was_on_; }

@@ -243,8 +243,6 @@ tl_host host_table() {
           },
       .copy = [](tl_tensor* target,
                  tl_tensor* source) { return run_primitive("copy", copy, target, source); },
-      .add = [](tl_tensor* target, tl_tensor* a,
-                tl_tensor* b) { return run_primitive("add", add, target, a, b); },
       .sum_to = [](tl_tensor* target,
                    tl_tensor* source) { return run_primitive("sum_to", sum_to, target, source); },
       .parallel_for = parallel_for_plugin,

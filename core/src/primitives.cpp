@@ -125,7 +125,7 @@ void copy_on_cpu(const Tensor& target, const Tensor& source) {
 
 /// A source on the CPU may be one number for any device.
 void copy_or_fill(const Tensor& target, const Tensor& source) {
-  if (target.numel() == 0) return;
+  if (target.numel() == 0 || this_thread.infers_only) return;
   const Accelerator* accelerator = accelerator_of(target);
   accelerator != nullptr ? copy_on(*accelerator, target, source) : copy_on_cpu(target, source);
 }
@@ -133,6 +133,7 @@ void copy_or_fill(const Tensor& target, const Tensor& source) {
 }  // namespace
 
 void fill(const Tensor& target, const tl_value& number) {
+  if (this_thread.infers_only) return;
   const MutableTensor element = allocate(Runtime::of(target.host()), nullptr, {}, target.dtype());
   store_number(number, target.dtype(), Fit::required, element.mutable_bytes());
   copy_or_fill(target, element);
@@ -164,13 +165,12 @@ Tensor converted(const Tensor& source, DType dtype, Backlog* backlog) {
 }
 
 Tensor added(const Tensor& a, const Tensor& b, Backlog* backlog) {
-  if (backlog != nullptr) {
-    const DType dtype = compute_dtype(a.dtype());
-    return backlog->add_like(a, a.dtype(), add_for(dtype, instruction_set_of(a)),
-                             {{&a, dtype}, {&b, dtype}});
-  }
+  const DType dtype = compute_dtype(a.dtype());
+  const Loop loop = add_for(dtype, instruction_set_of(a));
+  const LoopOperands terms{{&a, dtype}, {&b, dtype}};
+  if (backlog != nullptr) return backlog->add_like(a, a.dtype(), loop, terms);
   Tensor sum = allocate_like(a, a.shape(), a.dtype());
-  add(sum, a, b);
+  run_loop(Runtime::of(a.host()), accelerator_of(a), loop, a.shape(), terms, {{&sum, dtype}});
   return sum;
 }
 
@@ -184,24 +184,11 @@ Tensor summed_to(const Tensor& source, Dims shape, DType dtype, Backlog* backlog
   return sum;
 }
 
-void add(const Tensor& target, const Tensor& a, const Tensor& b) {
-  require_contiguous("add", target);
-  for (const Tensor* term : {&a, &b}) {
-    require_same_device("add", target, *term);
-    require_broadcast("add", term->shape(), target.shape());
-    if (term->dtype() != target.dtype()) fail(ErrorKind::dtype, "add: the dtypes differ");
-  }
-  const DType dtype = compute_dtype(target.dtype());
-  run_loop(Runtime::of(target.host()), accelerator_of(target),
-           add_for(dtype, instruction_set_of(a)), target.shape(), {{&a, dtype}, {&b, dtype}},
-           {{&target, dtype}});
-}
-
 void sum_to(const Tensor& target, const Tensor& source) {
   require_contiguous("sum_to", target);
   require_same_device("sum_to", target, source);
   require_broadcast("sum_to", target.shape(), source.shape());
-  if (source.numel() == 0) return fill(target, Scalar(0).abi());
+  if (source.numel() == 0 || this_thread.infers_only) return fill(target, Scalar(0).abi());
   if (source.numel() == target.numel()) {
     const Tensor shaped_like_source = hollow(source);
     return copy(make_view(target, source.shape(), shaped_like_source.strides(), 0), source);

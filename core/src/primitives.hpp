@@ -13,7 +13,6 @@ class Backlog;
 void fill(const Tensor& target, const tl_value& number);
 /// A strided copy, which broadcasts and converts.
 void copy(const Tensor& target, const Tensor& source);
-void add(const Tensor& target, const Tensor& a, const Tensor& b);
 void sum_to(const Tensor& target, const Tensor& source);
 
 /// A CPU tensor of rank 0 on any device, with no wait for a transfer.

@@ -128,6 +128,8 @@ std::int64_t checked_bytes(Dims shape, DType dtype) {
 }
 
 MutableTensor allocate(Runtime& runtime, Accelerator* accelerator, Dims shape, DType dtype) {
+  if (this_thread.infers_only)
+    return MutableTensor(make_hollow(runtime, accelerator, shape, dtype));
   const std::int64_t bytes = checked_bytes(shape, dtype);
   const bool few = accelerator == nullptr && runtime.uses_own_memory && bytes <= largest_inline;
   MutableTensor tensor(make_block(runtime, accelerator, shape, dtype, next_id(), few ? bytes : 0));
@@ -216,7 +218,7 @@ Tensor from_column_major(const Tensor& filled) {
   return contiguous(make_view(filled, shape, strides, 0));
 }
 
-bool is_foreign(const Tensor& tensor) { return block(tensor).foreign; }
+bool is_foreign(const Tensor& tensor) { return block(tensor).foreign && !this_thread.infers_only; }
 
 void start_waiting(const Tensor& tensor, std::uint64_t group,
                    std::shared_ptr<const Recipe> recipe) {
@@ -301,3 +303,11 @@ bool is_small(const Tensor& tensor) {
 std::atomic<std::uint64_t>& tape_stamp(const Tensor& tensor) { return block(tensor).stamp; }
 
 }  // namespace tl::core
+
+bool tl::is_exclusive(const Tensor& tensor) {
+  core::settle(tensor);
+  for (const Tensor* link = &tensor; link->defined(); link = &core::block(*link).base) {
+    if (core::is_shared(*link) || core::block(*link).foreign) return false;
+  }
+  return tensor.is_contiguous();
+}

@@ -23,6 +23,7 @@ struct ThreadState {
   const Op* running = nullptr;  ///< the innermost op whose code this thread is in
   Backlog* backlog = nullptr;   ///< the innermost
   Backlog* fusing = nullptr;    ///< the same, if it takes the ops that are called here
+  bool infers_only = false;     ///< under a ShapesOnly
   int depth = 0;
   int finite_checks = 0;
   Profiler* profiler = nullptr;

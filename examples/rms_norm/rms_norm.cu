@@ -14,10 +14,11 @@ __device__ double warp_sum(double value) {
   return value;
 }
 
-__global__ void forward(Rows rows, double epsilon, float* y, double* scales) {
+template <class T>
+__global__ void forward_rows(Rows<T> rows, double epsilon, T* y, double* scales) {
   for (std::int64_t row = blockIdx.x; row < rows.count; row += gridDim.x) {
     const std::int64_t first = row * rows.length;
-    const float* x = rows.x + first;
+    const T* x = rows.x + first;
     double squares = 0;
     for (std::int64_t i = threadIdx.x; i < rows.length; i += warp) squares += double{x[i]} * x[i];
     const double scale = 1 / sqrt(warp_sum(squares) / rows.length + epsilon);
@@ -27,12 +28,13 @@ __global__ void forward(Rows rows, double epsilon, float* y, double* scales) {
   }
 }
 
-__global__ void backward(Rows rows, const double* scales, const float* upstream, float* dx,
-                         float* terms) {
+template <class T>
+__global__ void backward_rows(Rows<T> rows, const double* scales, const T* upstream, T* dx,
+                              T* terms) {
   for (std::int64_t row = blockIdx.x; row < rows.count; row += gridDim.x) {
     const std::int64_t first = row * rows.length;
-    const float* x = rows.x + first;
-    const float* g = upstream + first;
+    const T* x = rows.x + first;
+    const T* g = upstream + first;
     double along = 0;
     for (std::int64_t i = threadIdx.x; i < rows.length; i += warp)
       along += x[i] * scales[row] * g[i] * rows.weight[i];
@@ -46,8 +48,9 @@ __global__ void backward(Rows rows, const double* scales, const float* upstream,
 }
 
 /// The host has made the tensors' card current. Nothing here waits for it.
-template <class... Arguments>
-void launch(void (*kernel)(Rows, Arguments...), void* stream, Rows rows, Arguments... arguments) {
+template <class T, class... Arguments>
+void launch(void (*kernel)(Rows<T>, Arguments...), void* stream, Rows<T> rows,
+            Arguments... arguments) {
   if (rows.count == 0) return;
   cudaLaunchConfig_t config{};
   config.gridDim = dim3(std::min<std::int64_t>(rows.count, 1 << 20));
@@ -59,11 +62,16 @@ void launch(void (*kernel)(Rows, Arguments...), void* stream, Rows rows, Argumen
 
 }  // namespace
 
-void forward_on_gpu(Rows rows, double epsilon, float* y, double* scales, void* stream) {
-  launch(forward, stream, rows, epsilon, y, scales);
+template <class T>
+void OnGpu<T>::forward(Rows<T> rows, double epsilon, T* y, double* scales, void* stream) {
+  launch(forward_rows<T>, stream, rows, epsilon, y, scales);
 }
 
-void backward_on_gpu(Rows rows, const double* scales, const float* upstream, float* dx,
-                     float* weight_terms, void* stream) {
-  launch(backward, stream, rows, scales, upstream, dx, weight_terms);
+template <class T>
+void OnGpu<T>::backward(Rows<T> rows, const double* scales, const T* upstream, T* dx,
+                        T* weight_terms, void* stream) {
+  launch(backward_rows<T>, stream, rows, scales, upstream, dx, weight_terms);
 }
+
+template struct OnGpu<float>;
+template struct OnGpu<double>;

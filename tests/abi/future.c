@@ -2,7 +2,6 @@
  * DEMANDING it also requires one. */
 
 #include <stddef.h>
-#include <string.h>
 #include <tl/abi.h>
 
 #define GROWN(type)       \
@@ -11,8 +10,6 @@
     const char* added[2]; \
   }
 #define ADDED {"from the", "future"}
-
-static const void* extension(const char* name) { return strcmp(name, "warp/9") == 0 ? name : NULL; }
 
 static tl_status forward(const tl_loop* loop) {
   if (loop->host->extension(loop->host, "warp/9") != NULL) return TL_ERROR_PLUGIN;
@@ -48,8 +45,7 @@ static const GROWN(tl_op_def) op = {{.size = sizeof op,
                                      .attribute_count = 1,
                                      .attributes = attributes,
                                      .kernel_count = 1,
-                                     .kernels = kernels,
-                                     .extension = extension},
+                                     .kernels = kernels},
                                     ADDED};
 
 const tl_plugin_def* tl_plugin_entry(void) {
@@ -62,8 +58,7 @@ const tl_plugin_def* tl_plugin_entry(void) {
                                                .op_count = 1,
                                                .ops = ops,
                                                .requirement_count = DEMANDING,
-                                               .requirements = requirements,
-                                               .extension = extension},
+                                               .requirements = requirements},
                                               ADDED};
   return &plugin.def;
 }

@@ -224,4 +224,8 @@ class Registry {
   std::unique_ptr<core::Runtime, Close> runtime_;
 };
 
+/// Whether it is contiguous, in memory of tl's, and the only way to its elements. Such a tensor can
+/// be handed to code that will write to it.
+bool is_exclusive(const Tensor& tensor);
+
 }  // namespace tl

@@ -11,5 +11,6 @@
 #include "tl/ops.hpp"               // IWYU pragma: export
 #include "tl/print.hpp"             // IWYU pragma: export
 #include "tl/random.hpp"            // IWYU pragma: export
-#include "tl/registry.hpp"          // IWYU pragma: export
-#include "tl/tape.hpp"              // IWYU pragma: export
+#include "tl/registry.hpp"
+#include "tl/shapes_only.hpp"  // IWYU pragma: export
+#include "tl/tape.hpp"         // IWYU pragma: export

@@ -4,7 +4,8 @@
  *
  * Growth. A struct that starts with `size` only ever grows at its end; whoever fills it in sets
  * `size` to its sizeof, and a reader takes missing fields as zero. Structs with no `size` are
- * frozen. Enumerations only gain values. Optional abilities are extensions, named "name/revision".
+ * frozen. Enumerations only gain values. A host's optional abilities are extensions, named
+ * "name/revision".
  *
  * Errors. A function that returns tl_status fails by returning host->fail(...), or by passing on
  * the status of a host function that failed. No exception or longjmp may cross this boundary.
@@ -336,12 +337,10 @@ struct tl_host {
    * its sources, and not overlap them.
    * fill:   fails if the number does not fit the target's dtype.
    * copy:   any strides on both sides; broadcasts the source, and converts it as `cast` does.
-   * add:    float or complex tensors of one dtype; broadcasts; a contiguous target.
    * sum_to: sums a float or complex source over the axes along which the contiguous target
    *         would broadcast to it. */
   tl_status (*fill)(tl_tensor* target, const tl_value* number);
   tl_status (*copy)(tl_tensor* target, tl_tensor* source);
-  tl_status (*add)(tl_tensor* target, tl_tensor* a, tl_tensor* b);
   tl_status (*sum_to)(tl_tensor* target, tl_tensor* source);
 
   /* Runs `task` over ranges that cover [0, count) and start at multiples of `grain`, and returns
@@ -412,8 +411,7 @@ typedef struct tl_attribute_def {
 } tl_attribute_def;
 
 enum {
-  TL_KERNEL_TAKES_STRIDES = 1 << 0, /* otherwise inputs and upstream gradients are contiguous */
-  TL_KERNEL_IN_PLACE_SAFE = 1 << 1  /* forward_loop's output may be exactly one of its inputs */
+  TL_KERNEL_TAKES_STRIDES = 1 << 0 /* otherwise inputs and upstream gradients are contiguous */
 };
 
 typedef struct tl_kernel_def {
@@ -484,8 +482,6 @@ typedef struct tl_op_def {
    * A kernel's own wins. An elementwise op may leave its gradients in the output's shape, and its
    * upstream gradient's data may be null, until a host function has needed the elements. */
   tl_call_fn gradient;
-  /* Optional. Null for an extension that the op lacks. */
-  const void* (*extension)(const char* name);
   int32_t sample_count;
   const tl_sample_def* const* samples;
 } tl_op_def;
@@ -515,7 +511,8 @@ typedef struct tl_device_def {
   tl_status (*allocate)(void* state, uint64_t bytes, void** handle);
   void (*release)(void* state, void* handle);
   /* Between contiguous tensors of one shape and dtype, of which one is here, and the other on the
-   * CPU or on an idle device of this type. It has ended when it returns. */
+   * CPU or on an idle device of this type. The target is the whole of its storage. When it returns,
+   * a source elsewhere may change, and a target elsewhere may be read. */
   tl_status (*transfer)(void* state, tl_tensor* target, tl_tensor* source);
   /* Returns once all work has ended. It fails only if the device itself has. */
   tl_status (*wait)(void* state);
@@ -553,7 +550,6 @@ typedef struct tl_plugin_def {
   const tl_op_def* const* ops;
   const char* const* requirements; /* host extensions without which it must not be loaded */
   const char* const* dependencies; /* other plugins whose ops it calls */
-  const void* (*extension)(const char* name);
   int32_t kernel_count;
   int32_t device_count;
   /* For other plugins' ops, where those have no kernel of their own for the device and dtype. */

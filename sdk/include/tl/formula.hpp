@@ -91,7 +91,6 @@ struct OpAdapter<F> {
                                  .loop_output = static_cast<tl_dtype>(Loops::output)};
 
       tl_kernel_def& loops = kernels.emplace_back(common);
-      loops.flags = TL_KERNEL_IN_PLACE_SAFE;
       loops.device = "cpu";
       loops.forward_loop = Loops::forward;
       if constexpr (has_backward) loops.backward_loop = Loops::backward;

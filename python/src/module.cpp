@@ -1,0 +1,55 @@
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <atomic>
+#include <bit>
+
+#include "arrays.hpp"
+
+namespace tlops {
+namespace {
+
+/// GOMP_parallel, the call behind `#pragma omp parallel`. With 0 threads it takes the program's
+/// number.
+using OpenMpParallel = void (*)(void (*body)(void*), void* data, unsigned threads, unsigned flags);
+
+tl::Registry* registry_on_openmp(std::uintptr_t address) {
+  const auto on_team = [parallel = std::bit_cast<OpenMpParallel>(address)](
+                           int count, const std::function<void(int)>& task) {
+    std::atomic<int> claimed = 0;
+    auto work = [&] {
+      for (int next = 0; (next = claimed++) < count;) task(next);
+    };
+    parallel([](void* body) { (*static_cast<decltype(work)*>(body))(); }, &work, 0, 0);
+  };
+  return new tl::Registry({.parallel_for = on_team});
+}
+
+}  // namespace
+
+// No registry is ever destroyed, since an array may need it until the interpreter has gone.
+tl::Registry& shared_registry() {
+  static auto* const registry = new tl::Registry();
+  return *registry;
+}
+
+}  // namespace tlops
+
+NB_MODULE(_core, module) {
+  using namespace tlops;
+  nb::set_leak_warnings(false);
+  bind_errors(module);
+  nb::class_<tl::Registry>(module, "Registry")
+      .def("load_plugins", &tl::Registry::load_plugins, nb::call_guard<nb::gil_scoped_release>())
+      .def("full_names", &tl::Registry::list_ops)
+      .def("borrow", borrow_tensor)
+      .def("set_stream",
+           [](tl::Registry& registry, const std::string& device, std::uintptr_t stream) {
+             registry.set_stream(registry.device(device), std::bit_cast<void*>(stream));
+           });
+  module.def("shared_registry", shared_registry, nb::rv_policy::reference);
+  module.def("registry_on_openmp", registry_on_openmp, nb::rv_policy::reference);
+  bind_tensor(module);
+  bind_op(module);
+}

@@ -1,0 +1,26 @@
+"""tl's plugins as PyTorch operators, with autograd and shape inference."""
+
+from typing import Any
+
+from .._core import Op
+from ..loading import Folder, with_plugins
+from ..namespace import Namespace
+from .exchange import registry
+from .registration import Operator
+
+__all__ = ["load"]
+
+_registered: dict[str, Any] = {}
+
+
+def _register(op: Op) -> Any:
+    if op.full_name not in _registered:
+        _registered[op.full_name] = Operator(op).register()
+    return _registered[op.full_name]
+
+
+def load(*folders: Folder) -> Namespace[Any]:
+    """Registers the standard ops, and those in these folders, as `torch.ops.tl_PLUGIN.OP`."""
+    for name in with_plugins(registry(), *folders).full_names():
+        _register(Op(registry(), name))
+    return Namespace(registry(), _register)

@@ -1,0 +1,48 @@
+"""Sharing PyTorch's memory, threads and streams."""
+
+import ctypes
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+
+import torch
+from torch.utils.dlpack import from_dlpack, to_dlpack  # type: ignore[attr-defined]
+
+from .. import _core
+from ..loading import with_plugins
+from ..paths import STANDARD_PLUGINS
+
+MaybeTensors = Sequence[torch.Tensor | None]
+
+_one_stream_at_a_time = threading.Lock()
+
+
+@cache
+def registry() -> _core.Registry:
+    """On PyTorch's OpenMP threads, which would spin on the cores that a second pool needs."""
+    parallel = ctypes.cast(ctypes.CDLL(torch._C.__file__).GOMP_parallel, ctypes.c_void_p)
+    return with_plugins(_core.registry_on_openmp(parallel.value or 0), STANDARD_PLUGINS)
+
+
+def hand_over(tensors: Sequence[_core.Tensor]) -> list[torch.Tensor]:
+    return [from_dlpack(x._capsule()) for x in tensors]
+
+
+def device_of(tensors: MaybeTensors) -> torch.device:
+    return next((x.device for x in tensors if x is not None), torch.device("cpu"))
+
+
+@contextmanager
+def borrowed(tensors: MaybeTensors) -> Iterator[list[_core.Tensor | None]]:
+    """The same memory as tl's tensors, and for CUDA the current stream, until the block ends."""
+    # PyTorch may keep a conjugation or a negation as a flag.
+    plain = [None if x is None else x.detach().resolve_conj().resolve_neg() for x in tensors]
+    ours = [None if x is None else registry().borrow(to_dlpack(x)) for x in plain]
+    device = device_of(tensors)
+    if device.type != "cuda":
+        yield ours
+        return
+    with _one_stream_at_a_time:
+        registry().set_stream(str(device), torch.cuda.current_stream(device).cuda_stream)
+        yield ours

@@ -1,0 +1,115 @@
+"""Functions of functions. Inside one, arrays are Tensors, whose ops tl can see."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import wraps
+from typing import Any, TypeVar
+
+from . import _core
+from ._core import Tensor
+from .loading import shared_registry
+
+Result = TypeVar("Result")
+
+
+def tensor(array: Any, device: str | None = None) -> Tensor:
+    """A Tensor over the array's own memory, or a copy of it on that device."""
+    import numpy as np  # not at the top, so that tl-host starts quickly
+
+    shared_registry()
+    made = _core.as_tensor(array)
+    if made is None:
+        return tensor(np.asarray(array), device)
+    return made if device is None else made.to(device)
+
+
+def _map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+    if isinstance(tree, dict):
+        return {key: _map_leaves(function, value) for key, value in tree.items()}
+    if not isinstance(tree, list | tuple):
+        return function(tree)
+    items = [_map_leaves(function, item) for item in tree]
+    return getattr(tree, "_make", type(tree))(items)
+
+
+def _is_array(leaf: Any) -> bool:
+    return hasattr(leaf, "__dlpack__")
+
+
+def _flatten(
+    tree: Any, is_taken: Callable[[Any], bool]
+) -> tuple[list[Any], Callable[[Sequence[Any]], Any]]:
+    """Some leaves of nested lists, tuples and dicts, and a function that replaces them."""
+    leaves: list[Any] = []
+    gap = object()
+
+    def take(leaf: Any) -> Any:
+        if not is_taken(leaf):
+            return leaf
+        leaves.append(leaf)
+        return gap
+
+    outline = _map_leaves(take, tree)
+
+    def rebuild(others: Sequence[Any]) -> Any:
+        remaining: Iterator[Any] = iter(others)
+        return _map_leaves(lambda leaf: next(remaining) if leaf is gap else leaf, outline)
+
+    return leaves, rebuild
+
+
+def fuse(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Runs the function's neighbouring elementwise ops as one pass. Nothing is traced or cached."""
+
+    @wraps(function)
+    def fused(*arguments: Any, **named: Any) -> Any:
+        arrays, with_tensors = _flatten((arguments, named), _is_array)
+        rebuilders = []
+
+        def on_tensors(tensors: list[Tensor]) -> list[Tensor]:
+            arguments, named = with_tensors(tensors)
+            results, rebuild = _flatten(
+                function(*arguments, **named), lambda x: isinstance(x, Tensor)
+            )
+            rebuilders.append(rebuild)
+            return results
+
+        as_tensors = any(isinstance(array, Tensor) for array in arrays)
+        results = _core.run_fused(on_tensors, [*map(tensor, arrays)], as_tensors)
+        return rebuilders[0](results)
+
+    return fused
+
+
+def value_and_grad(
+    function: Callable[..., Any], argnums: int | Sequence[int] = 0
+) -> Callable[..., tuple[Any, Any]]:
+    """From a function that gives one real number, makes one that gives `(value, gradient)`.
+
+    The gradient is for the argument at `argnums`, or a tuple for several. It has that argument's
+    form, which may be nested lists, tuples and dicts of arrays.
+    """
+
+    @wraps(function)
+    def differentiated(*arguments: Any, **named: Any) -> tuple[Any, Any]:
+        positions = [argnums] if isinstance(argnums, int) else argnums
+        count = len(arguments)
+        if len({i % count for i in positions if -count <= i < count}) < len(positions):
+            raise TypeError(f"argnums={argnums} must be distinct, and there are {count} arguments")
+        sources, with_sources = _flatten(
+            tuple(arguments[i] for i in positions), lambda x: x is not None
+        )
+
+        def on_tensors(tensors: list[Tensor]) -> Tensor:
+            given = list(arguments)
+            for position, argument in zip(positions, with_sources(tensors), strict=True):
+                given[position] = argument
+            return tensor(function(*given, **named))
+
+        as_tensors = any(isinstance(source, Tensor) for source in sources)
+        value, *gradients = _core.value_and_gradients(
+            on_tensors, [*map(tensor, sources)], as_tensors
+        )
+        rebuilt = with_sources(gradients)
+        return value, rebuilt[0] if isinstance(argnums, int) else rebuilt
+
+    return differentiated

@@ -1,0 +1,237 @@
+"""Plugins as PyTorch operators."""
+
+import gc
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tlops
+import tlops.torch
+import torch
+import torch.nn.functional as F
+from conftest import BUILD, ROOT
+from torch.testing import assert_close
+
+EXAMPLES = BUILD / "examples/plugins"
+ops = tlops.torch.load(EXAMPLES, BUILD / "tests/fixtures/tally")
+
+
+def draw(*shape, dtype=torch.float64):
+    generator = torch.Generator().manual_seed(sum(shape))
+    return torch.randn(shape, dtype=dtype, generator=generator).requires_grad_()
+
+
+def rms_norm(x, weight, epsilon):
+    return x * weight / (x.square().mean(-1, keepdim=True) + epsilon).sqrt()
+
+
+CALLS = {
+    "snake": (lambda: [draw(3, 4).T], {"alpha": 2.0}, lambda x: x + torch.sin(2 * x) ** 2 / 2),
+    "div": (lambda: [draw(3, 1), draw(2, 1, 4)], {}, torch.div),
+    "add": (lambda: [draw(3), draw(3)], {}, torch.add),
+    "mul": (
+        lambda: [draw(3, dtype=torch.complex128).conj(), draw(1, dtype=torch.complex128)],
+        {},
+        torch.mul,
+    ),
+    "rms_norm": (
+        lambda: [draw(2, 3, 5), draw(5)],
+        {"epsilon": 0.1},
+        lambda x, w: rms_norm(x, w, 0.1),
+    ),
+    "clip": (lambda: [draw(9), None, draw(1)], {}, torch.clamp),
+    "matmul": (lambda: [draw(2, 3, 4), draw(4, 5)], {}, torch.matmul),
+    "sum": (lambda: [draw(3, 4)], {"axes": [0]}, lambda x: x.sum(0)),
+    "transpose": (lambda: [draw(3, 4)], {}, lambda x: x.T),
+    "take": (lambda: [draw(4, 2), torch.tensor([3, 0, 3])], {}, lambda x, i: x[i]),
+    "concatenate": (lambda: [[draw(2, 3), draw(4, 3)]], {}, torch.cat),
+}
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_opcheck_gradcheck_and_pytorchs_own_result(name):
+    make, attributes, reference = CALLS[name]
+    op, inputs = getattr(ops, name), make()
+    assert_close(op(*inputs, **attributes), reference(*inputs))
+    leaves = torch.utils._pytree.tree_map_only(
+        torch.Tensor, lambda x: x.detach().resolve_conj().requires_grad_(x.requires_grad), inputs
+    )
+    torch.library.opcheck(op, tuple(leaves), attributes)
+    if name == "concatenate":
+        assert torch.autograd.gradcheck(lambda *parts: op(list(parts)), inputs[0])
+    else:
+        assert torch.autograd.gradcheck(lambda *given: op(*given, **attributes), inputs)
+
+
+def test_it_is_where_pytorch_keeps_operators():
+    assert torch.ops.tl_acme.snake.default is ops.snake is tlops.torch.load(EXAMPLES)["acme.snake"]
+    assert "sin(alpha x)" in ops.snake.__doc__
+
+
+def test_a_model_compiles_whole_and_once_for_any_batch():
+    def model(x, gain, weight, ops=ops):
+        return ops.sum(
+            ops.rms_norm(ops.mul(ops.snake(x.cos(), alpha=2.0), gain), weight), axes=1
+        ).tanh()
+
+    compiled = torch.compile(model, fullgraph=True, dynamic=True)
+    for batch in 3, 7, 100:
+        inputs = (
+            draw(batch, 16, dtype=torch.float32),
+            draw(1, 16, dtype=torch.float32),
+            draw(16, dtype=torch.float32),
+        )
+        with torch._dynamo.config.patch(error_on_recompile=True):
+            got, want = compiled(*inputs), model(*inputs)
+        assert_close(got, want)
+        assert_close(
+            torch.autograd.grad(got.sum(), inputs), torch.autograd.grad(want.sum(), inputs)
+        )
+
+
+def test_an_extent_that_is_computed_compiles_again():
+    compiled = torch.compile(
+        lambda x: ops.concatenate([x, x]) + 1, fullgraph=True, dynamic=True, backend="aot_eager"
+    )
+    for length in 3, 5:
+        assert_close(compiled(torch.zeros(length)), torch.ones(2 * length))
+
+
+def test_shapes_are_inferred_with_no_memory():
+    huge = torch.empty(1 << 20, 1 << 20, device="meta")
+    assert ops.matmul(ops.pad(huge, low=[1, 0], high=[0, 0]), huge[0]).shape == ((1 << 20) + 1,)
+    assert ops.less(huge, huge).dtype == torch.bool
+    with pytest.raises(ValueError, match="weight must match"):
+        ops.rms_norm(huge, huge)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32])
+def test_many_elements_on_pytorchs_threads(dtype):
+    x = draw(1 << 18, dtype=dtype)
+    y = ops.mish(x)
+    wide = x.detach().double().requires_grad_()
+    want = F.mish(wide)
+    assert_close(y, want.to(dtype))
+    assert_close(
+        torch.autograd.grad(y.sum(), x)[0], torch.autograd.grad(want.sum(), wide)[0].to(dtype)
+    )
+
+
+def test_it_starts_no_threads_of_its_own():
+    x = torch.ones(1 << 20)
+    x.exp()
+    before = len([*Path("/proc/self/task").iterdir()])
+    ops.exp(x)
+    assert len([*Path("/proc/self/task").iterdir()]) <= before
+
+
+def test_a_result_shares_no_memory():
+    x, y = draw(3), draw(3)
+    ops.reshape(x.detach(), shape=[3]).zero_()
+    assert x.all()
+    ops.add(x, y).backward(upstream := torch.ones(3, dtype=torch.float64))
+    x.grad.zero_()
+    assert y.grad.all()
+    assert upstream.all()
+
+
+def test_changing_a_saved_input_is_caught():
+    x = draw(3) * 1
+    y = ops.snake(x)
+    x.add_(1)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        y.sum().backward()
+
+
+def test_a_derivative_that_is_lacking_is_an_error():
+    x = draw(3)
+    (slope,) = torch.autograd.grad(ops.snake(x).sum(), x, create_graph=True)
+    with pytest.raises(RuntimeError, match="second derivative"):
+        (slope + x).sum().backward()
+    with pytest.raises(RuntimeError, match="forward-mode"):
+        torch.func.jvp(ops.snake, (x.detach(),), (torch.ones_like(x),))
+    dual = torch.autograd.forward_ad
+    with dual.dual_level(), pytest.raises(RuntimeError, match="forward-mode"):
+        ops.snake(dual.make_dual(x.detach(), torch.ones_like(x)))
+
+
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_an_impure_op_is_differentiated_as_it_ran(is_compiled):
+    def twice(x):
+        return ops.tally(x) * 100 + ops.tally(x) + 0 * ops.tally(x, lambda_=0)
+
+    x = torch.ones(200, requires_grad=True)
+    y = (torch.compile(twice, fullgraph=True) if is_compiled else twice)(x)
+    assert y[0] % 100 == y[0] // 100 + 1
+    assert_close(torch.autograd.grad(y.sum(), x)[0], y)
+    del y
+    gc.collect()
+    assert not tlops.torch.registration._recordings
+
+
+def test_several_outputs():
+    x = draw(5)
+    assert_close(ops.parts(x), (x * x, 3 * x, x > 0))
+    torch.library.opcheck(ops.parts, (x,))
+    assert torch.autograd.gradcheck(lambda x: (ops.parts(x)[0], sum(ops.parts(x)[:2])), x)
+
+
+def test_errors_are_pythons():
+    with pytest.raises(ValueError, match=r"\[matmul\] inner sizes differ"):
+        ops.matmul(draw(2, 3), draw(2, 3))
+    with pytest.raises(TypeError, match="has no kernel for int64"):
+        ops.snake(torch.arange(3))
+
+
+def test_the_plain_ops_take_its_tensors_too():
+    x = torch.arange(6.0).reshape(2, 3).T
+    assert tlops.load().transpose(x).ctypes.data == x.data_ptr()
+    narrow = tlops.load().neg(x.bfloat16())
+    assert_close(torch.from_dlpack(narrow), -x.bfloat16())
+
+
+class Totals(torch.utils.data.Dataset):
+    def __len__(self):
+        return 2
+
+    def __getitem__(self, index):
+        x = torch.full((1 << 18,), float(index))
+        return ops.sum(x) + tlops.load().sum(x).item()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_in_a_data_loaders_workers():
+    assert Totals()[1] == 1 << 19
+    loader = torch.utils.data.DataLoader(
+        Totals(), num_workers=2, multiprocessing_context="fork", timeout=60
+    )
+    assert [total.item() for total in loader] == [0, 1 << 19]
+
+
+def test_two_processes_give_the_gradients_of_one(tmp_path):
+    sys.path.insert(0, str(ROOT / "examples"))
+    from distributed import Classifier
+
+    command = [
+        sys.executable,
+        "-B",
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr",
+        "127.0.0.1",
+    ]
+    command += ["--nproc-per-node", "2", ROOT / "examples/distributed.py", EXAMPLES]
+    subprocess.run(
+        [*command, "--steps", "1", "--gradients", tmp_path / "two.pt"], check=True, timeout=200
+    )
+
+    with np.load(ROOT / "examples/digits.npz") as digits:
+        images, labels = (torch.from_numpy(digits[name][:1796]) for name in ("images", "labels"))
+    torch.manual_seed(0)
+    model = Classifier()
+    hidden = model.hidden(images.flatten(1).float())
+    F.cross_entropy(model.scores(hidden + torch.sin(2 * hidden) ** 2 / 2), labels.long()).backward()
+    assert_close(torch.load(tmp_path / "two.pt"), [weight.grad for weight in model.parameters()])
