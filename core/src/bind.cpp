@@ -110,9 +110,9 @@ Accelerator* shared_device(const Runtime& runtime, const Invocation& call,
 }
 
 /// The op's own for the device, or else another plugin's, or else its own for any device.
-const tl_kernel_def* find_kernel(const Runtime& runtime, const Invocation& call) {
+const tl_kernel_def* find_kernel(const Runtime& runtime, const Invocation& call, DType dtype) {
   const Op& op = *call.op;
-  const auto slot = static_cast<std::size_t>(call.dtype);
+  const auto slot = static_cast<std::size_t>(dtype);
   if (call.accelerator == nullptr && op.cpu_kernels[slot] != nullptr) return op.cpu_kernels[slot];
   const std::string_view device = device_of(call.accelerator).name;
   const auto own = op.device_kernels.find(device);
@@ -120,21 +120,31 @@ const tl_kernel_def* find_kernel(const Runtime& runtime, const Invocation& call)
   if (op.def.form == TL_FORM_ELEMENTWISE) {
     return call.accelerator != nullptr ? op.portable_kernels[slot] : nullptr;
   }
-  const tl_kernel_def* added = runtime.catalog().added_kernel(op.description, device, call.dtype);
+  const tl_kernel_def* added = runtime.catalog().added_kernel(op.description, device, dtype);
   return added != nullptr ? added : op.portable_kernels[slot];
 }
 
-[[noreturn]] void fail_no_kernel(const Invocation& call) {
-  const Op& op = *call.op;
-  const char* device = device_of(call.accelerator).name;
-  if (!op.dtypes.contains(call.dtype)) {
-    fail(ErrorKind::dtype, "has no kernel for ", call.dtype, " on ", device,
-         op.dtypes.empty() ? "" : "; cast to one of ", op.dtypes);
+/// Those in which the op runs on the call's device.
+DTypes usable_dtypes(const Runtime& runtime, const Invocation& call) {
+  DTypes usable;
+  for (const DType dtype : every_dtype) {
+    const bool is_held =
+        call.accelerator == nullptr || DTypes(call.accelerator->def.dtypes).contains(dtype);
+    const bool runs = call.op->is_composed() || find_kernel(runtime, call, dtype) != nullptr;
+    if (call.op->dtypes.contains(dtype) && is_held && runs) usable = usable | dtype;
   }
+  return usable;
+}
+
+[[noreturn]] void fail_no_kernel(const Runtime& runtime, const Invocation& call) {
+  const Op& op = *call.op;
+  const DTypes usable = usable_dtypes(runtime, call);
   const bool runs_on_cpu = op.cpu_kernels[static_cast<std::size_t>(call.dtype)] != nullptr;
-  fail(ErrorKind::device, "has no kernel for ", call.dtype, " on ", device,
+  fail(op.dtypes.contains(call.dtype) ? ErrorKind::device : ErrorKind::dtype, "has no kernel for ",
+       call.dtype, " on ", device_of(call.accelerator).name,
        runs_on_cpu ? "; it has one on cpu" : "",
-       runs_on_cpu && op.def.form == TL_FORM_ELEMENTWISE ? ", but is not a traced formula" : "");
+       runs_on_cpu && op.def.form == TL_FORM_ELEMENTWISE ? ", but is not a traced formula" : "",
+       usable.empty() ? "" : "; cast to one of " + to_string(usable));
 }
 
 DType shared_dtype(const Invocation& call, const Arguments& arguments) {
@@ -207,9 +217,9 @@ Invocation bind(Runtime& runtime, const Op& op, std::span<const tl_value> operan
   place_named(call, arguments, named);
   call.accelerator = shared_device(runtime, call, arguments);
   call.dtype = shared_dtype(call, arguments);
-  if (!op.is_composed()) call.kernel = find_kernel(runtime, call);
+  if (!op.is_composed()) call.kernel = find_kernel(runtime, call, call.dtype);
   if (op.is_composed() ? !op.dtypes.contains(call.dtype) : call.kernel == nullptr)
-    fail_no_kernel(call);
+    fail_no_kernel(runtime, call);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     call.inputs.push_back(make_input(runtime, call, i, arguments[i]));
   }

@@ -67,7 +67,7 @@ void Context::run_vital(const std::function<void()>& calls) {
 
 OwnedBuffer Context::make_buffer(std::uint64_t bytes, WGPUBufferUsage usage) {
   if (bytes > adapter_.largest_buffer()) {
-    tl::fail(tl::ErrorKind::memory, "a tensor of ", bytes,
+    tl::fail(tl::ErrorKind::memory, "a tensor, or an op's working memory, of ", bytes,
              " bytes is over this wgpu adapter's limit of ", adapter_.largest_buffer(),
              "; split it");
   }

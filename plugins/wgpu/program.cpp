@@ -86,7 +86,7 @@ class WgslWriter final : public gpu::ProgramWriter {
     if (dtype_at(value) == DType::boolean && to != DType::int64) {
       return fmt::format("{}({})", type(to), name(value));
     }
-    const std::string wide = fmt::format("wide_of_{}({})", type(dtype_at(value)), name(value));
+    std::string wide = fmt::format("wide_of_{}({})", type(dtype_at(value)), name(value));
     switch (to) {
       case DType::boolean:
         return fmt::format("any({} != wide())", wide);

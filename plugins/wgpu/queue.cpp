@@ -14,6 +14,8 @@ constexpr std::size_t argument_alignment = 256;
 constexpr std::size_t argument_bytes = 64 << 10;
 /// How much a transfer stages at a time.
 constexpr std::uint64_t piece_bytes = 16 << 20;
+/// Each write has a staging buffer of its own until it is submitted, however small it is.
+constexpr std::uint64_t least_staged_bytes = 16 << 10;
 
 }  // namespace
 
@@ -101,7 +103,7 @@ void Queue::upload(Buffer& target, std::span<const std::byte> source) {
     wgpuQueueWriteBuffer(queue_.get(), target.handle.get(), done, from, bytes);
     context_.check("copy a tensor to the device");
     done += bytes;
-    uploaded_ += bytes;
+    uploaded_ += std::max(bytes, least_staged_bytes);
   }
 }
 

@@ -1,5 +1,7 @@
 #include "reduce.hpp"
 
+#include <algorithm>
+
 #include "elementwise.hpp"
 #include "shaders.hpp"
 
@@ -10,6 +12,8 @@ using tl::DType;
 
 /// The terms that one thread joins.
 constexpr std::int64_t fan_in = 16;
+/// They fit the 128 MiB that every adapter binds. Past that, a thread joins more terms.
+constexpr std::int64_t most_states = 1 << 23;
 
 struct Tree {
   Tree(const tl::Tensors& inputs, const std::vector<bool>& reduced) {
@@ -86,7 +90,8 @@ void reduce_with(const Reducer& reducer, const tl::Tensor& target, const tl::Ten
   const Tree tree(inputs, reduced);
   tl::Tensor states;
   for (std::int64_t terms = tree.terms.count, chunks = 0; chunks != 1; terms = chunks) {
-    chunks = tl::divide_up(terms, fan_in);
+    chunks =
+        std::clamp(most_states / tree.results.count, std::int64_t{1}, tl::divide_up(terms, fan_in));
     const std::int64_t threads = tree.results.count * chunks;
     const tl::Tensor output =
         chunks == 1 ? target : tl::empty_like(target, {threads, 4}, DType::uint32);

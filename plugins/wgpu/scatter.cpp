@@ -140,7 +140,7 @@ void SortedPlacer::combine_by(std::string_view joined, const tl::Tensor& x,
 }
 
 tl::Tensor SortedPlacer::collect(const tl::Tensor& x, tl::Dims dense_shape) const {
-  const tl::MutableTensor dense = tl::empty_like(x, dense_shape, x.dtype());
+  tl::MutableTensor dense = tl::empty_like(x, dense_shape, x.dtype());
   dense.fill(0);
   Shader shader(x);
   shader.read("x", x);

@@ -32,6 +32,11 @@ TEST_CASE("no kernel leans on a long loop") {
       {0, count});
 }
 
+TEST_CASE("a reduction's working memory fits wherever its result does") {
+  const Tensor x = floats({1}).to(device());
+  CHECK_VALUES(tl::min(tl::sum(x.view({17, 4300000}, {0, 0}), {0})), {17});
+}
+
 TEST_CASE("a product with many results goes through its depth in turns") {
   const Tensor ones = standard().ones({730, 1030}, DType::float32, device());
   const Tensor product = tl::matmul(ones, tl::transpose(ones));
@@ -50,10 +55,12 @@ TEST_CASE("other dtypes are refused") {
   const Tensor indices = integers({1, 0}).to(device());
   CHECK_REFUSED(dtype, "[add] has no kernel for int64 on wgpu", indices + 1);
   CHECK_REFUSED(device, "[sum] has no kernel for int64 on wgpu", tl::sum(indices));
+  CHECK_REFUSED(dtype, "on wgpu; cast to one of float32", tl::mean(tl::cast(x, DType::int32)));
+  CHECK_REFUSED(device, "cast to one of bool, int32, uint32, float32", tl::take(indices, indices));
 }
 
 TEST_CASE("what is too large is refused, and the device still works") {
-  CHECK_REFUSED(memory, "a tensor of 8589934592 bytes is over this wgpu adapter's limit of ",
+  CHECK_REFUSED(memory, "of 8589934592 bytes is over this wgpu adapter's limit of ",
                 standard().zeros({std::int64_t{1} << 31}, DType::float32, device()));
   const Tensor x = floats({1, 2}).to(device());
   const Tensor repeated = x.view({std::int64_t{1} << 33}, {0});
@@ -66,13 +73,13 @@ TEST_CASE("a buffer is not overwritten while waiting work still reads it") {
   Tensor total = registry.zeros({3}, DType::float32, registry.device(device_name()));
   for (int i = 1; i <= 700; ++i) total = total + registry.full({3}, i).to(device_name());
   for (int i = 0; i < 700; ++i) total = total + 1;  // several batches, with no transfer between
-  CHECK(total.to_vector<float>() == std::vector<float>(3, 700 * 701 / 2 + 700));
+  CHECK(total.to_vector<float>() == std::vector<float>(3, 350 * 701 + 700));
 }
 
 TEST_CASE("another thread's wait does not hide a fault from the thread that caused it") {
   const tl::Registry registry = make_registry();
   const Tensor x = registry.tensor<std::int32_t>({1, 0}).to(device_name());
-  const Tensor quotient = x / x;
+  const Tensor quotient = 1 / x;
   std::thread([&] { CHECK_REFUSED(value, "division by zero", registry.synchronize()); }).join();
   CHECK_REFUSED(value, "division by zero", quotient.to(tl::cpu));
   CHECK_NOTHROW(registry.synchronize());

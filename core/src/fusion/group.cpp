@@ -9,9 +9,12 @@
 namespace tl::core {
 namespace {
 
-/// These bound the recursion through recipes. A forward step has up to a few backward ones.
-constexpr std::size_t most_forward_steps = 128;
-constexpr std::size_t most_backward_steps = 512;
+/// A forward step has up to a few backward ones.
+std::size_t most_steps(const Accelerator* accelerator, Pass pass) {
+  if (accelerator != nullptr) return 32;     // its compiler takes far more than linear time
+  return pass == Pass::forward ? 128 : 512;  // to bound the recursion through recipes
+}
+
 /// Each has a buffer that should stay in the cache.
 constexpr std::size_t most_sums = 32;
 
@@ -40,7 +43,7 @@ Group::Group(Runtime& runtime, Accelerator* accelerator, Dims shape, Pass pass)
       accelerator_(accelerator),
       shape_(shape),
       serial_(next_id()),
-      most_steps_(pass == Pass::forward ? most_forward_steps : most_backward_steps) {}
+      most_steps_(most_steps(accelerator, pass)) {}
 
 bool Group::is_for(const Runtime& runtime, const Accelerator* accelerator, Dims shape) const {
   return runtime_ == &runtime && accelerator_ == accelerator && shape == shape_;

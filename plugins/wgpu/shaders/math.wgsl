@@ -85,14 +85,16 @@ fn high_word(a: u32, b: u32) -> u32 {
   return (a >> 16u) * (b >> 16u) + (middle >> 16u) + (other >> 16u);
 }
 
-// 32 bits of 1 / pi, of which the first is worth 2^-place.
-fn inverse_pi_bits(place: i32) -> u32 {
-  var words = array(
-    0u, 0x517cc1b7u, 0x27220a94u, 0xfe13abe8u, 0xfa9a6ee0u,
-    0x6db14accu, 0x9e21c820u, 0xff28b1d5u, 0xef5de2b0u);
+// 96 bits of 1 / pi, of which the first is worth 2^-place. Indexing an array would make Mesa take
+// seconds to compile a few sines.
+fn inverse_pi_bits(place: i32) -> vec3<u32> {
   let first = u32(place + 31);
-  let shift = first % 32u;
-  return (words[first / 32u] << shift) | (words[first / 32u + 1u] >> 1u >> (31u - shift));
+  var words = vec4(0u, 0x517cc1b7u, 0x27220a94u, 0xfe13abe8u);
+  words = select(words, vec4(words.yzw, 0xfa9a6ee0u), first >= 32u);
+  words = select(words, vec4(words.yzw, 0x6db14accu), first >= 64u);
+  words = select(words, vec4(words.yzw, 0x9e21c820u), first >= 96u);
+  words = select(words, vec4(words.yzw, 0xff28b1d5u), first >= 128u);
+  return (words.xyz << vec3(first % 32u)) | ((words.yzw >> vec3(1u)) >> vec3(31u - first % 32u));
 }
 
 // sin(a + quarters * pi / 2), for an `a` of 0 or more and 0 or 1 quarters.
@@ -107,11 +109,10 @@ fn turned_sine(a: f32, quarters: u32) -> f32 {
   } else {
     // a / pi modulo 2, in fixed point. Only 96 bits of 1 / pi bear on that.
     let whole = whole_mantissa(split(a));
-    let place = split(a).exponent - 23;
-    let middle = whole * inverse_pi_bits(place + 32);
-    let low = middle + high_word(whole, inverse_pi_bits(place + 64));
-    let high = whole * inverse_pi_bits(place) + high_word(whole, inverse_pi_bits(place + 32)) +
-               u32(low < middle) + (quarters << 30u);
+    let inverse = inverse_pi_bits(split(a).exponent - 23);
+    let middle = whole * inverse.y;
+    let low = middle + high_word(whole, inverse.z);
+    let high = whole * inverse.x + high_word(whole, inverse.y) + u32(low < middle) + (quarters << 30u);
     r = f32_of_wide(wide(low << 1u, (high << 1u) | (low >> 31u))) * (3.141592653589793 * 0x1p-64);
     falls_there = (high + (1u << 30u)) >> 31u;
   }
