@@ -10,6 +10,7 @@ target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 # g++ 12 raises this falsely inside std::optional.
 target_compile_options(_core PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 set_target_properties(_core PROPERTIES UNITY_BUILD ON)
+set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # for the linter
 
 install(TARGETS _core LIBRARY DESTINATION .)
 # So that a plugin's author needs only the package.

@@ -54,11 +54,12 @@ void require_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
 }
 
+bool is_numpy_scalar(nb::handle object) {
+  return PyArray_IsScalar(object.ptr(), Number) || PyArray_IsScalar(object.ptr(), Bool);
+}
+
 std::shared_ptr<const void> keeping(nb::handle object) {
-  return {object.inc_ref().ptr(), [](PyObject* kept) {
-            const nb::gil_scoped_acquire gil;
-            Py_DECREF(kept);
-          }};
+  return {object.inc_ref().ptr(), [](PyObject* kept) { with_gil([&] { Py_DECREF(kept); }); }};
 }
 
 tl::Tensor import_numpy(const tl::Registry& registry, nb::handle object) {
@@ -128,7 +129,8 @@ tl::Value import_list(nb::handle items) {
     if (std::int64_t integer = 0; PyIndex_Check(item.ptr()) != 0 && nb::try_cast(item, integer))
       integers.push_back(integer);
     if (!nb::try_cast(item, reals.emplace_back())) {
-      tl::fail(ErrorKind::argument, "a list may hold only numbers; make it an array");
+      tl::fail(ErrorKind::argument,
+               "a list may hold only numbers; make it an array, or unpack it with *");
     }
   }
   return integers.size() == reals.size() ? tl::Value(std::move(integers))
@@ -168,7 +170,7 @@ tl::Value import_value(tl::Registry& registry, nb::handle object) {
   if (PyType_Check(raw) || PyArray_DescrCheck(raw)) {
     return nb::cast<std::string>(nb::module_::import_("numpy").attr("dtype")(object).attr("name"));
   }
-  if (PyArray_IsScalar(raw, Number) || PyArray_IsScalar(raw, Bool)) {
+  if (is_numpy_scalar(object)) {
     // A long double's item is itself.
     const nb::object item = object.attr("item")();
     if (!item.type().is(object.type())) return import_value(registry, item);
@@ -176,6 +178,12 @@ tl::Value import_value(tl::Registry& registry, nb::handle object) {
   if (tl::Tensor tensor = import_tensor(registry, object); tensor.defined()) return tensor;
   tl::fail(ErrorKind::argument, "expected an array, a number, a string or a list of numbers; got ",
            nb::inst_name(object).c_str());
+}
+
+tl::Tensor import_scalar(const tl::Registry& registry, nb::handle object) {
+  require_numpy();
+  if (!is_numpy_scalar(object)) return {};
+  return import_numpy(registry, object.attr("__array__")());
 }
 
 nb::object export_tensor(tl::Tensor tensor) {

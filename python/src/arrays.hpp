@@ -14,6 +14,8 @@ tl::Tensor import_tensor(tl::Registry& registry, nb::handle object);
 tl::Tensor borrow_tensor(const tl::Registry& registry, nb::handle capsule);
 /// The same as `import_tensor`, or a number, a string, a dtype's name, a list of numbers or None.
 tl::Value import_value(tl::Registry& registry, nb::handle object);
+/// A NumPy scalar as a tensor with no axes. Otherwise undefined.
+tl::Tensor import_scalar(const tl::Registry& registry, nb::handle object);
 
 /// A NumPy array, which is read-only unless the tensor is exclusive. If NumPy has no such dtype, or
 /// it is on a device, a Tensor.

@@ -4,6 +4,8 @@
 
 #include <tl/registry.hpp>
 
+#include "gil.hpp"
+
 namespace tlops {
 
 namespace nb = nanobind;
@@ -19,11 +21,5 @@ tl::Registry& shared_registry();
 /// tuple if the op has several outputs.
 nb::object call_op(tl::Registry& registry, const std::string& op, const nb::tuple& inputs,
                    const nb::dict& named);
-
-template <class Body>
-auto without_gil(const Body& body) {
-  const nb::gil_scoped_release released;
-  return body();
-}
 
 }  // namespace tlops

@@ -41,7 +41,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   bind_errors(module);
   nb::class_<tl::Registry>(module, "Registry")
-      .def("load_plugins", &tl::Registry::load_plugins, nb::call_guard<nb::gil_scoped_release>())
+      .def("load_plugins", &tl::Registry::load_plugins, nb::call_guard<ReleasedGil>())
       .def("full_names", &tl::Registry::list_ops)
       .def("borrow", borrow_tensor)
       .def("set_stream",

@@ -35,6 +35,33 @@ tl::Attributes import_attributes(tl::Registry& registry, const nb::dict& named) 
   return attributes;
 }
 
+bool gives_a_dtype(const tl::Value& input) {
+  return input.type() == tl::ValueType::tensor &&
+         input.as<tl::Tensor>().dtype() != tl::DType::boolean;
+}
+
+/// NumPy's scalars were taken as plain numbers. With no array to give them a dtype, they keep
+/// theirs.
+void keep_scalars_dtypes(const tl::Registry& registry, const std::string& op,
+                         const nb::tuple& inputs, const nb::dict& named,
+                         std::vector<tl::Value>& operands, tl::Attributes& attributes) {
+  if (std::ranges::any_of(operands, gives_a_dtype) ||
+      std::ranges::any_of(attributes, gives_a_dtype, &tl::NamedValue::value)) {
+    return;
+  }
+  const auto keep = [&](tl::Value& operand, nb::handle given) {
+    if (tl::Tensor scalar = import_scalar(registry, given); scalar.defined()) operand = scalar;
+  };
+  for (std::size_t i = 0; i < operands.size(); ++i) keep(operands[i], inputs[i]);
+  const tl::OpDescription description = registry.get(op);
+  for (auto attribute = attributes.begin(); const auto [name, given] : named) {
+    if (std::ranges::count(description.inputs, attribute->name, &tl::InputDescription::name) != 0) {
+      keep(attribute->value, given);
+    }
+    ++attribute;
+  }
+}
+
 /// A call on a tape of its own.
 class Recorded {
  public:
@@ -131,7 +158,8 @@ nb::object call_op(tl::Registry& registry, const std::string& op, const nb::tupl
   }
   for (const auto [name, value] : named)
     gives_tensors = gives_tensors || nb::isinstance<tl::Tensor>(value);
-  const tl::Attributes attributes = import_attributes(registry, named);
+  tl::Attributes attributes = import_attributes(registry, named);
+  keep_scalars_dtypes(registry, op, inputs, named, operands, attributes);
 
   tl::Tensors outputs = without_gil([&] { return registry.call_all(op, operands, attributes); });
   const auto to_python = [&](tl::Tensor& output) {
@@ -145,8 +173,8 @@ nb::object call_op(tl::Registry& registry, const std::string& op, const nb::tupl
 
 void bind_op(nb::module_& module) {
   nb::class_<Recorded>(module, "Recorded", nb::is_weak_referenceable())
-      .def("outputs", &Recorded::outputs, nb::call_guard<nb::gil_scoped_release>())
-      .def("gradients", &Recorded::gradients, nb::call_guard<nb::gil_scoped_release>());
+      .def("outputs", &Recorded::outputs, nb::call_guard<ReleasedGil>())
+      .def("gradients", &Recorded::gradients, nb::call_guard<ReleasedGil>());
 
   nb::class_<Op>(module, "Op", nb::dynamic_attr())
       .def("__init__",

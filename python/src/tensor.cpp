@@ -19,7 +19,7 @@ thread_local int open_tapes = 0;
 void require_no_tape() {
   if (open_tapes == 0) return;
   throw nb::type_error(
-      "the gradient would be lost if this Tensor left tl; use an op, or for a constant its numpy() "
+      "a gradient could be lost if this Tensor left tl; use an op, or for a constant its numpy() "
       "or item()");
 }
 
@@ -64,7 +64,6 @@ void bind_operators(nb::class_<Tensor>& type) {
   for (const auto& [name, op] : Pairs{{"add", "binary.add"},
                                       {"sub", "binary.sub"},
                                       {"mul", "binary.mul"},
-                                      {"truediv", "binary.div"},
                                       {"pow", "binary.pow"},
                                       {"matmul", "linalg.matmul"}}) {
     type.def(("__" + name + "__").c_str(),
@@ -78,9 +77,19 @@ void bind_operators(nb::class_<Tensor>& type) {
                                       {"ge", "binary.greater_equal"},
                                       {"eq", "binary.equal"},
                                       {"ne", "binary.not_equal"}}) {
+    // As an operator, it leaves `x == None` to Python.
     type.def(("__" + name + "__").c_str(),
-             [=, op = op](nb::handle a, nb::handle b) { return call(op, a, b); });
+             [=, op = op](nb::handle a, nb::handle b) { return call(op, a, b); },
+             nb::is_operator());
   }
+  const auto divide = [=](const Tensor& own, nb::handle a, nb::handle b) {
+    if (tl::dtypes::inexact.contains(own.dtype())) return call("binary.div", a, b);
+    throw nb::type_error("/ takes floats; cast integers first, or call div, which truncates them");
+  };
+  type.def("__truediv__",
+           [=](nb::handle a, nb::handle b) { return divide(nb::cast<Tensor>(a), a, b); });
+  type.def("__rtruediv__",
+           [=](nb::handle b, nb::handle a) { return divide(nb::cast<Tensor>(b), a, b); });
   type.def("__neg__", [=](nb::handle x) { return call("unary.neg", x); });
   type.def("__abs__", [=](nb::handle x) { return call("unary.abs", x); });
   type.attr("__hash__") = nb::none();
@@ -90,11 +99,13 @@ void bind_operators(nb::class_<Tensor>& type) {
 /// The function's Python objects are gone when this returns, so that only results stay in memory.
 template <class Result>
 Result call_back(const nb::callable& function, const tl::Tensors& arguments) {
-  const nb::gil_scoped_acquire gil;
-  return nb::cast<Result>(function(arguments));
+  return with_gil(
+      [&] { return nb::cast<Result>(unless_exiting([&] { return function(arguments); })); });
 }
 
 nb::list hand_over(tl::Tensors results, bool as_tensors) {
+  // The function may have captured a value that an outer one differentiates.
+  as_tensors = as_tensors || open_tapes > 0;
   nb::list list;
   for (Tensor& result : results) {
     list.append(as_tensors ? nb::cast(std::move(result)) : export_tensor(without_gil([&] {
@@ -126,7 +137,7 @@ nb::list value_and_gradients(const nb::callable& function, const tl::Tensors& ar
 void bind_tensor(nb::module_& module) {
   nb::class_<Tensor> type(
       module, "Tensor",
-      "An immutable array of tl's: what a transformed function sees, and what holds "
+      "A read-only array of tl's: what a transformed function sees, and what holds "
       "bfloat16 or is on a device.");
   type.def_prop_ro("shape",
                    [](const Tensor& x) { return nb::tuple(nb::cast(tl::Shape(x.shape()))); })
@@ -135,8 +146,7 @@ void bind_tensor(nb::module_& module) {
       .def_prop_ro("device", [](const Tensor& x) { return to_string(x.device()); })
       .def(
           "to", [](const Tensor& x, const std::string& device) { return x.to(device); },
-          nb::call_guard<nb::gil_scoped_release>(), nb::arg("device"),
-          "The same value on that device.")
+          nb::call_guard<ReleasedGil>(), nb::arg("device"), "The same value on that device.")
       .def("numpy", to_numpy, "The elements, read-only and as a constant.")
       .def("item", item_of, "The one element, as a constant.")
       .def("__repr__", [](const Tensor& x) { return to_string(x); })

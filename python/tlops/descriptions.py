@@ -19,6 +19,7 @@ class Parameter:
     type: str  # "tensor", or an attribute's type
     is_required: bool
     is_variadic: bool = False
+    has_own_dtype: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,9 @@ def describe(op: Op) -> Description:
     fields: dict[str, Any] = json.loads(op.description())
     plugin, name = op.full_name.split(".")
     inputs = [
-        Parameter(item["name"], "tensor", not item.get("optional"), item.get("variadic", False))
+        Parameter(
+            item["name"], "tensor", not item.get("optional"), "variadic" in item, "dtypes" in item
+        )
         for item in fields["inputs"]
     ]
     attributes = [

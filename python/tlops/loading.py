@@ -1,6 +1,8 @@
+import copyreg
 import os
-from functools import cache
-from typing import TYPE_CHECKING, cast
+from collections import defaultdict
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, cast
 
 from . import _core
 from .descriptions import describe
@@ -12,11 +14,20 @@ if TYPE_CHECKING:
 
 Folder = str | os.PathLike[str]
 
+_folders: defaultdict[_core.Registry, list[str]] = defaultdict(list)
+
 
 def with_plugins(registry: _core.Registry, *folders: Folder) -> _core.Registry:
-    for folder in folders:
-        registry.load_plugins(os.path.abspath(folder))  # its libraries load later
+    for folder in map(os.path.abspath, folders):  # since its libraries load later
+        registry.load_plugins(folder)
+        if folder not in _folders[registry]:
+            _folders[registry].append(folder)
     return registry
+
+
+def users_folders(registry: _core.Registry) -> list[str]:
+    """What another process must load, to have the same ops."""
+    return [folder for folder in _folders[registry] if folder != str(STANDARD_PLUGINS)]
 
 
 @cache
@@ -36,4 +47,16 @@ def _documented(op: _core.Op) -> _core.Op:
 
 def load(*folders: Folder) -> "Ops":
     """The standard ops, and those of the plugins in these folders and in any loaded before."""
-    return cast("Ops", Namespace(shared_registry(*folders), _documented))
+    registry = shared_registry(*folders)
+    return cast("Ops", Namespace(registry, _documented, partial(load, *users_folders(registry))))
+
+
+def _find(name: str, *folders: Folder) -> _core.Op:
+    return _documented(_core.Op(shared_registry(*folders), name))
+
+
+def _reduce(op: _core.Op) -> tuple[Any, ...]:
+    return _find, (op.full_name, *users_folders(shared_registry()))
+
+
+copyreg.pickle(_core.Op, _reduce)

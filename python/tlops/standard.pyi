@@ -2,7 +2,7 @@
 # ruff: noqa: E501
 # fmt: off
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from numpy.typing import DTypeLike
@@ -10,6 +10,8 @@ from numpy.typing import DTypeLike
 class Ops:
     def __getitem__(self, name: str) -> Callable[..., Any]: ...
     def __getattr__(self, name: str) -> Callable[..., Any]: ...
+    def __contains__(self, name: str) -> bool: ...
+    def __iter__(self) -> Iterator[str]: ...
     def abs(self, x: Any) -> Any:
         'abs(x)\n\n|x|; real for a complex x'
     def add(self, a: Any, b: Any) -> Any:

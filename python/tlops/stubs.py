@@ -7,7 +7,7 @@ HEADING = """# Made by `python -m tlops --stubs`.
 # ruff: noqa: E501
 # fmt: off
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from numpy.typing import DTypeLike
@@ -15,6 +15,8 @@ from numpy.typing import DTypeLike
 class Ops:
     def __getitem__(self, name: str) -> Callable[..., Any]: ...
     def __getattr__(self, name: str) -> Callable[..., Any]: ...
+    def __contains__(self, name: str) -> bool: ...
+    def __iter__(self) -> Iterator[str]: ...
 """
 TYPES = {
     "tensor": "Any",

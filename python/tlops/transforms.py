@@ -1,12 +1,15 @@
 """Functions of functions. Inside one, arrays are Tensors, whose ops tl can see."""
 
-from collections.abc import Callable, Iterator, Sequence
+import copyreg
+from collections.abc import Callable, Sequence
 from functools import wraps
+from numbers import Real
 from typing import Any, TypeVar
 
 from . import _core
 from ._core import Tensor
 from .loading import shared_registry
+from .trees import flatten
 
 Result = TypeVar("Result")
 
@@ -22,39 +25,15 @@ def tensor(array: Any, device: str | None = None) -> Tensor:
     return made if device is None else made.to(device)
 
 
-def _map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
-    if isinstance(tree, dict):
-        return {key: _map_leaves(function, value) for key, value in tree.items()}
-    if not isinstance(tree, list | tuple):
-        return function(tree)
-    items = [_map_leaves(function, item) for item in tree]
-    return getattr(tree, "_make", type(tree))(items)
+def _reduce(x: Tensor) -> tuple[Any, ...]:
+    return tensor, (x.__array__(), x.device)
+
+
+copyreg.pickle(Tensor, _reduce)
 
 
 def _is_array(leaf: Any) -> bool:
     return hasattr(leaf, "__dlpack__")
-
-
-def _flatten(
-    tree: Any, is_taken: Callable[[Any], bool]
-) -> tuple[list[Any], Callable[[Sequence[Any]], Any]]:
-    """Some leaves of nested lists, tuples and dicts, and a function that replaces them."""
-    leaves: list[Any] = []
-    gap = object()
-
-    def take(leaf: Any) -> Any:
-        if not is_taken(leaf):
-            return leaf
-        leaves.append(leaf)
-        return gap
-
-    outline = _map_leaves(take, tree)
-
-    def rebuild(others: Sequence[Any]) -> Any:
-        remaining: Iterator[Any] = iter(others)
-        return _map_leaves(lambda leaf: next(remaining) if leaf is gap else leaf, outline)
-
-    return leaves, rebuild
 
 
 def fuse(function: Callable[..., Result]) -> Callable[..., Result]:
@@ -62,12 +41,12 @@ def fuse(function: Callable[..., Result]) -> Callable[..., Result]:
 
     @wraps(function)
     def fused(*arguments: Any, **named: Any) -> Any:
-        arrays, with_tensors = _flatten((arguments, named), _is_array)
+        arrays, with_tensors = flatten((arguments, named), _is_array)
         rebuilders = []
 
         def on_tensors(tensors: list[Tensor]) -> list[Tensor]:
             arguments, named = with_tensors(tensors)
-            results, rebuild = _flatten(
+            results, rebuild = flatten(
                 function(*arguments, **named), lambda x: isinstance(x, Tensor)
             )
             rebuilders.append(rebuild)
@@ -95,7 +74,7 @@ def value_and_grad(
         count = len(arguments)
         if len({i % count for i in positions if -count <= i < count}) < len(positions):
             raise TypeError(f"argnums={argnums} must be distinct, and there are {count} arguments")
-        sources, with_sources = _flatten(
+        sources, with_sources = flatten(
             tuple(arguments[i] for i in positions), lambda x: x is not None
         )
 
@@ -103,7 +82,10 @@ def value_and_grad(
             given = list(arguments)
             for position, argument in zip(positions, with_sources(tensors), strict=True):
                 given[position] = argument
-            return tensor(function(*given, **named))
+            value = function(*given, **named)
+            if not _is_array(value) and not isinstance(value, Real):
+                raise TypeError(f"the function must give one number, not {type(value).__name__}")
+            return tensor(value)
 
         as_tensors = any(isinstance(source, Tensor) for source in sources)
         value, *gradients = _core.value_and_gradients(

@@ -1,6 +1,8 @@
 """Ops on NumPy's arrays."""
 
 import multiprocessing
+import pickle
+import subprocess
 import sys
 import threading
 import time
@@ -30,6 +32,7 @@ def test_a_third_partys_op_gives_an_array_of_its_own():
     assert y.flags.writeable
     assert ops.snake.__doc__ == "snake(x, alpha=1.0)\n\nx + sin(alpha x)^2 / alpha"
     assert {"snake", "relu"} <= set(dir(ops))
+    assert ("snake" in ops, "snak" in ops, "acme.snake" in list(ops)) == (True, False, True)
     assert_array_equal(ops["acme.snake"](X, alpha=2), y)
 
 
@@ -87,6 +90,15 @@ def test_arguments_of_every_kind():
     assert ops.mul(np.ones(1, complex), 2j)[0] == 2j
 
 
+def test_numpys_scalars_keep_their_dtype_unless_an_array_gives_one():
+    assert_allclose(ops.exp(np.float64(100)), np.exp(100), strict=True, rtol=1e-15)
+    assert ops.exp(x=np.float64(100)).dtype == np.float64
+    assert ops.add(np.int64(2**24), 1) == 2**24 + 1
+    assert ops.snake(np.float64(1), alpha=np.float32(2)).dtype == np.float64
+    assert_array_equal(ops.where(X > 0, np.float64(0.1), 0), np.where(X > 0, 0.1, 0), strict=True)
+    assert_array_equal(ops.mul(X, np.float64(2)), X * 2, strict=True)
+
+
 def test_several_outputs_and_an_attribute_that_is_a_word_of_pythons():
     more = tlops.load(BUILD / "tests/fixtures/tally")
     assert_array_equal(more.parts(X), (X * X, 3 * X, X > 0))
@@ -138,6 +150,29 @@ def test_other_threads_run_during_a_kernel():
     finally:
         sys.setswitchinterval(interval)
     assert ticks == ["in", "main", "out"]
+
+
+def test_ops_and_tensors_reach_a_new_process():
+    code = """
+import pickle, sys
+ops, op, x = pickle.load(sys.stdin.buffer)
+print(op(ops.snake(x)).item())"""
+    sent = pickle.dumps((ops, ops.snake, tlops.tensor(np.pi)))
+    printed = subprocess.check_output([sys.executable, "-c", code], input=sent)
+    assert float(printed) == pytest.approx(np.pi)
+
+
+@pytest.mark.parametrize("function", ["ops.exp", "tlops.fuse(tlops.value_and_grad(ops.sum))"])
+def test_python_exits_while_a_daemon_thread_is_in_an_op(function):
+    code = f"""
+import threading, time, numpy, tlops
+ops = tlops.load()
+def work(function={function}, x=numpy.ones(100000)):
+    while True:
+        function(x)
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.1)"""
+    assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 0
 
 
 def total_of_ones(count):

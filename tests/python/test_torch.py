@@ -1,6 +1,7 @@
 """Plugins as PyTorch operators."""
 
 import gc
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -68,6 +69,7 @@ def test_opcheck_gradcheck_and_pytorchs_own_result(name):
 def test_it_is_where_pytorch_keeps_operators():
     assert torch.ops.tl_acme.snake.default is ops.snake is tlops.torch.load(EXAMPLES)["acme.snake"]
     assert "sin(alpha x)" in ops.snake.__doc__
+    assert pickle.loads(pickle.dumps(ops)).snake is ops.snake
 
 
 def test_a_model_compiles_whole_and_once_for_any_batch():
@@ -99,12 +101,38 @@ def test_an_extent_that_is_computed_compiles_again():
         assert_close(compiled(torch.zeros(length)), torch.ones(2 * length))
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, b, step: ops.bmm(a, b),
+        lambda a, b, step: ops["shape.concatenate"]([a, b], axis=1),
+        lambda a, b, step: ops.reshape(a, shape=[a.shape[0], 4]),
+        lambda a, b, step: ops.dropout(a, seed=step),
+    ],
+)
+def test_a_shared_extent_or_a_seed_may_change_without_end(function):
+    compiled = torch.compile(function, fullgraph=True, backend="aot_eager")
+    for size in range(2, 14):  # past the limit on compiling again
+        arguments = draw(size, 2, 2), draw(size, 2, 2) + 1, 100 + size
+        got, want = compiled(*arguments), function(*arguments)
+        assert_close(got, want)
+        assert_close(*(torch.autograd.grad(y.sum(), arguments[0]) for y in (got, want)))
+
+
+def test_an_extent_that_is_copied_only_at_first_is_not_trusted():
+    length = torch.compile(lambda x: ops.extract_diag(x).shape[0], backend="eager")
+    for rows in 3, 5, 40000:
+        assert length(torch.ones(1, 1).expand(rows, 30000)) == min(rows, 30000)
+
+
 def test_shapes_are_inferred_with_no_memory():
     huge = torch.empty(1 << 20, 1 << 20, device="meta")
     assert ops.matmul(ops.pad(huge, low=[1, 0], high=[0, 0]), huge[0]).shape == ((1 << 20) + 1,)
     assert ops.less(huge, huge).dtype == torch.bool
     with pytest.raises(ValueError, match="weight must match"):
         ops.rms_norm(huge, huge)
+    with pytest.raises(RuntimeError, match="on cpu and meta"):
+        ops.add(torch.ones(1), huge)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32])
@@ -152,9 +180,48 @@ def test_a_derivative_that_is_lacking_is_an_error():
         (slope + x).sum().backward()
     with pytest.raises(RuntimeError, match="forward-mode"):
         torch.func.jvp(ops.snake, (x.detach(),), (torch.ones_like(x),))
+    ones = (torch.ones(3),)
+    with pytest.raises(RuntimeError, match="forward-mode"):
+        torch.func.jvp(lambda a: torch.func.jvp(lambda b: ops.sin(a) * b, ones, ones), ones, ones)
+    with pytest.raises(RuntimeError, match="second derivative"):
+        torch.func.grad(torch.func.grad(ops.sin))(torch.tensor(1.0))
     dual = torch.autograd.forward_ad
     with dual.dual_level(), pytest.raises(RuntimeError, match="forward-mode"):
         ops.snake(dual.make_dual(x.detach(), torch.ones_like(x)))
+
+
+def test_under_torch_func():
+    def transformed(sin, concatenate):
+        def function(x, w):
+            return sin(concatenate([x * w, w])).sum()
+
+        x, w = draw(3, 4).detach(), draw(3).detach()
+        each = torch.vmap(torch.func.grad(function, (0, 1)), (1, None))(x, w)
+        return (
+            each,
+            torch.func.jacrev(sin)(w),
+            torch.func.grad(lambda x: torch.vmap(sin)(x).sum())(x),
+        )
+
+    assert_close(transformed(ops.sin, ops.concatenate), transformed(torch.sin, torch.cat))
+    with pytest.raises(RuntimeError, match="impure"):
+        torch.vmap(ops.tally)(draw(2))
+
+
+def test_an_upstream_gradient_of_zeros_with_no_memory():
+    x = draw(3)
+    assert_close(torch.autograd.grad(torch.sgn(ops.snake(x)).sum(), x)[0], torch.zeros_like(x))
+
+
+def test_autocast_promotes_to_the_widest():
+    x, weight = draw(2, 4, dtype=torch.float32), draw(4, dtype=torch.float32)
+    with torch.autocast("cpu"):
+        narrow = x @ torch.eye(4)
+        assert_close(
+            ops.rms_norm(narrow, weight, epsilon=0.1), rms_norm(narrow.float(), weight, 0.1)
+        )
+    with pytest.raises(TypeError, match="dtypes differ"):
+        ops.rms_norm(narrow, weight)
 
 
 @pytest.mark.parametrize("is_compiled", [False, True])
@@ -168,7 +235,7 @@ def test_an_impure_op_is_differentiated_as_it_ran(is_compiled):
     assert_close(torch.autograd.grad(y.sum(), x)[0], y)
     del y
     gc.collect()
-    assert not tlops.torch.registration._recordings
+    assert not tlops.torch.passes._recordings
 
 
 def test_several_outputs():

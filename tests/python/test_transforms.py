@@ -1,7 +1,7 @@
 """value_and_grad and fuse."""
 
 import math
-from collections import namedtuple
+from collections import defaultdict, namedtuple
 
 import numpy as np
 import pytest
@@ -66,6 +66,36 @@ def test_a_fused_function_may_branch_and_return_anything():
     assert not np.shares_memory(results["same"], X)
 
 
+def test_containers_keep_their_type_and_those_with_no_arrays_are_not_copied():
+    @tlops.fuse
+    def function(weights, log):
+        log.append(weights["missing"])
+        return weights["x"] * 2
+
+    log = []
+    assert_array_equal(function(defaultdict(int, x=X), log), 2 * X)
+    assert log == [0]
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        lambda w: ops.sum(tlops.fuse(lambda y: y * w)(X)),
+        lambda w: tlops.value_and_grad(lambda y: ops.sum(y * w))(X)[0],
+    ],
+)
+def test_a_gradient_reaches_what_an_inner_function_captures(inner):
+    assert_array_equal(tlops.value_and_grad(inner)(X + 1)[1], X)
+
+
+def test_an_operator_that_would_differ_from_numpys_is_refused():
+    counts = tlops.tensor([1, 3])
+    for divide in lambda: counts / 2, lambda: 2 / counts:
+        with pytest.raises(TypeError, match="cast integers"):
+            divide()
+    assert counts not in [None]
+
+
 def test_an_array_that_changes_later_does_not_change_a_gradient():
     def function(x):
         factor = np.full(X.shape, 2.0)
@@ -91,6 +121,8 @@ def test_what_cannot_be_differentiated_is_an_error():
         tlops.value_and_grad(lambda n: ops.sum(ops.cast(n, to="float32")))(np.arange(3))
     with pytest.raises(RuntimeError, match="differentiating a gradient"):
         tlops.value_and_grad(lambda x: ops.sum(tlops.value_and_grad(loss)(x)[1]))(X)
+    with pytest.raises(TypeError, match="one number, not tuple"):
+        tlops.value_and_grad(lambda x: (ops.sum(x), x))(X)
     with pytest.raises(TypeError, match="argnums"):
         tlops.value_and_grad(loss, argnums=1)(X)
     with pytest.raises(ZeroDivisionError):

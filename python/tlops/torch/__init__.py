@@ -1,9 +1,10 @@
 """tl's plugins as PyTorch operators, with autograd and shape inference."""
 
+from functools import partial
 from typing import Any
 
 from .._core import Op
-from ..loading import Folder, with_plugins
+from ..loading import Folder, users_folders, with_plugins
 from ..namespace import Namespace
 from .exchange import registry
 from .registration import Operator
@@ -21,6 +22,5 @@ def _register(op: Op) -> Any:
 
 def load(*folders: Folder) -> Namespace[Any]:
     """Registers the standard ops, and those in these folders, as `torch.ops.tl_PLUGIN.OP`."""
-    for name in with_plugins(registry(), *folders).full_names():
-        _register(Op(registry(), name))
-    return Namespace(registry(), _register)
+    with_plugins(registry(), *folders)
+    return Namespace(registry(), _register, partial(load, *users_folders(registry())))

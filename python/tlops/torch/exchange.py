@@ -30,14 +30,23 @@ def hand_over(tensors: Sequence[_core.Tensor]) -> list[torch.Tensor]:
 
 
 def device_of(tensors: MaybeTensors) -> torch.device:
-    return next((x.device for x in tensors if x is not None), torch.device("cpu"))
+    devices = [*{x.device: None for x in tensors if x is not None}] or [torch.device("cpu")]
+    if len(devices) > 1:
+        raise RuntimeError(f"inputs are on {devices[0]} and {devices[1]}; move one with to()")
+    return devices[0]
+
+
+def _in_memory(x: torch.Tensor) -> torch.Tensor:
+    """PyTorch may keep a conjugation, a negation or being all zeros as a flag."""
+    if x._is_zerotensor():
+        return torch.zeros((), dtype=x.dtype, device=x.device).expand(x.shape)
+    return x.detach().resolve_conj().resolve_neg()
 
 
 @contextmanager
 def borrowed(tensors: MaybeTensors) -> Iterator[list[_core.Tensor | None]]:
     """The same memory as tl's tensors, and for CUDA the current stream, until the block ends."""
-    # PyTorch may keep a conjugation or a negation as a flag.
-    plain = [None if x is None else x.detach().resolve_conj().resolve_neg() for x in tensors]
+    plain = [None if x is None else _in_memory(x) for x in tensors]
     ours = [None if x is None else registry().borrow(to_dlpack(x)) for x in plain]
     device = device_of(tensors)
     if device.type != "cuda":
