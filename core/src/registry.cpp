@@ -64,8 +64,14 @@ Tensor Registry::call(std::string_view op, const Operands& inputs,
 
 Tensors Registry::call_all(std::string_view op, const Operands& inputs,
                            const Attributes& attributes) const {
-  const core::TensorList outputs = core::run_forward(runtime(), runtime().catalog().find(op),
-                                                     inputs.abi(), detail::to_abi(attributes));
+  const core::Op& found = runtime().catalog().find(op);
+  const auto named = detail::to_abi(attributes);
+  if (found.def.output_count == 1) {
+    Tensors only;  // a list in braces would copy it
+    only.push_back(core::run_for_one(runtime(), found, inputs.abi(), named));
+    return only;
+  }
+  const core::TensorList outputs = core::run_forward(runtime(), found, inputs.abi(), named);
   return {outputs.begin(), outputs.end()};
 }
 

@@ -37,7 +37,7 @@ tl::Attributes import_attributes(tl::Registry& registry, const nb::dict& named) 
 
 bool gives_a_dtype(const tl::Value& input) {
   return input.type() == tl::ValueType::tensor &&
-         input.as<tl::Tensor>().dtype() != tl::DType::boolean;
+         static_cast<tl::DType>(input.abi().as.tensor->dtype) != tl::DType::boolean;
 }
 
 /// NumPy's scalars were taken as plain numbers. With no array to give them a dtype, they keep
@@ -149,16 +149,20 @@ std::vector<Outline> infer(const Op& op, const std::vector<std::optional<Outline
 
 nb::object call_op(tl::Registry& registry, const std::string& op, const nb::tuple& inputs,
                    const nb::dict& named) {
+  static const nb::handle tensor_type = nb::type<tl::Tensor>();
   bool gives_tensors = false;
   std::vector<tl::Value> operands;
   operands.reserve(inputs.size());
   for (const nb::handle input : inputs) {
-    gives_tensors = gives_tensors || nb::isinstance<tl::Tensor>(input);
+    gives_tensors = gives_tensors || input.type().is(tensor_type);
     operands.push_back(import_value(registry, input));
   }
-  for (const auto [name, value] : named)
-    gives_tensors = gives_tensors || nb::isinstance<tl::Tensor>(value);
-  tl::Attributes attributes = import_attributes(registry, named);
+  tl::Attributes attributes;
+  if (named.size() != 0) {  // even an empty loop over a dict takes time
+    for (const auto [name, value] : named)
+      gives_tensors = gives_tensors || value.type().is(tensor_type);
+    attributes = import_attributes(registry, named);
+  }
   keep_scalars_dtypes(registry, op, inputs, named, operands, attributes);
 
   tl::Tensors outputs = without_gil([&] { return registry.call_all(op, operands, attributes); });

@@ -138,7 +138,8 @@ void bind_tensor(nb::module_& module) {
   nb::class_<Tensor> type(
       module, "Tensor",
       "A read-only array of tl's: what a transformed function sees, and what holds "
-      "bfloat16 or is on a device.");
+      "bfloat16 or is on a device.",
+      nb::is_final());
   type.def_prop_ro("shape",
                    [](const Tensor& x) { return nb::tuple(nb::cast(tl::Shape(x.shape()))); })
       .def_prop_ro("ndim", &Tensor::ndim)
