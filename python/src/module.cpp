@@ -26,6 +26,18 @@ tl::Registry* registry_on_openmp(std::uintptr_t address) {
   return new tl::Registry({.parallel_for = on_team});
 }
 
+std::vector<std::filesystem::path> plugin_libraries(const tl::Registry& registry) {
+  std::vector<std::filesystem::path> libraries;
+  for (const tl::InstalledPlugin& plugin : registry.plugins()) {
+    libraries.push_back(plugin.library(tl::InstructionSet::baseline));
+  }
+  return libraries;
+}
+
+void synchronize(const tl::Registry& registry, const std::string& device) {
+  registry.synchronize(registry.device(device));
+}
+
 }  // namespace
 
 // No registry is ever destroyed, since an array may need it until the interpreter has gone.
@@ -43,7 +55,9 @@ NB_MODULE(_core, module) {
   nb::class_<tl::Registry>(module, "Registry")
       .def("load_plugins", &tl::Registry::load_plugins, nb::call_guard<ReleasedGil>())
       .def("full_names", &tl::Registry::list_ops)
+      .def("plugin_libraries", plugin_libraries)
       .def("borrow", borrow_tensor)
+      .def("synchronize", synchronize, nb::call_guard<ReleasedGil>())
       .def("set_stream",
            [](tl::Registry& registry, const std::string& device, std::uintptr_t stream) {
              registry.set_stream(registry.device(device), std::bit_cast<void*>(stream));

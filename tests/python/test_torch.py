@@ -2,6 +2,7 @@
 
 import gc
 import pickle
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -243,6 +244,18 @@ def test_several_outputs():
     assert_close(ops.parts(x), (x * x, 3 * x, x > 0))
     torch.library.opcheck(ops.parts, (x,))
     assert torch.autograd.gradcheck(lambda x: (ops.parts(x)[0], sum(ops.parts(x)[:2])), x)
+
+
+def test_a_rebuilt_plugin_is_compiled_again(tmp_path):
+    script = """import sys, torch, tlops.torch
+ops = tlops.torch.load(sys.argv[1])
+print(torch.compile(lambda x: ops.copies_by_version(x)[1:])(torch.arange(2.0)).tolist())"""
+    library = tmp_path / "versioned.so"
+    for version, expected in (1, "[1.0]\n"), (2, "[1.0, 0.0, 1.0]\n"):
+        shutil.copy(BUILD / f"tests/libraries/version{version}.so", library)
+        subprocess.run(["tl-host", "manifest", library, "-o", tmp_path / "v.json"], check=True)
+        command = [sys.executable, "-B", "-c", script, tmp_path]
+        assert subprocess.check_output(command, text=True, timeout=300) == expected
 
 
 def test_errors_are_pythons():

@@ -6,6 +6,7 @@ from typing import Any
 from .._core import Op
 from ..loading import Folder, users_folders, with_plugins
 from ..namespace import Namespace
+from .caches import note_builds
 from .exchange import registry
 from .registration import Operator
 
@@ -22,5 +23,5 @@ def _register(op: Op) -> Any:
 
 def load(*folders: Folder) -> Namespace[Any]:
     """Registers the standard ops, and those in these folders, as `torch.ops.tl_PLUGIN.OP`."""
-    with_plugins(registry(), *folders)
+    note_builds(with_plugins(registry(), *folders))
     return Namespace(registry(), _register, partial(load, *users_folders(registry())))

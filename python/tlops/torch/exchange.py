@@ -55,3 +55,7 @@ def borrowed(tensors: MaybeTensors) -> Iterator[list[_core.Tensor | None]]:
     with _one_stream_at_a_time:
         registry().set_stream(str(device), torch.cuda.current_stream(device).cuda_stream)
         yield ours
+    # A bad index or divisor is known only after a wait, and PyTorch's waits would not report it.
+    has_integers = any(x is not None and "int" in x.dtype for x in ours)
+    if has_integers and not torch.cuda.is_current_stream_capturing():
+        registry().synchronize(str(device))

@@ -10,6 +10,7 @@ import torch
 
 from .._core import Op, Recorded
 from ..descriptions import Description
+from .caches import key_cache_to_builds
 from .exchange import MaybeTensors, borrowed, hand_over
 from .shapes import empty_outputs
 
@@ -62,6 +63,7 @@ class Passes:
             return [*hand_over(recorded.outputs()), _ticket_for(recorded)]
 
     def _infer(self, inputs: MaybeTensors, _: Any, /, **named: Any) -> list[torch.Tensor]:
+        key_cache_to_builds()
         outputs = empty_outputs(self.op, inputs, named, self.description.form == "elementwise")
         return outputs + [torch.empty((), dtype=torch.int64, device="cpu")] * (not self.is_pure)
 
