@@ -61,11 +61,20 @@ target_compile_definitions(tl_core
   PRIVATE BOOST_DLL_USE_STD_FS)
 # The first lets loops with comparisons of floats use vectors, and changes no result.
 target_compile_options(tl_core PRIVATE -fno-trapping-math -fno-semantic-interposition)
-# What every call passes through is compiled as one file, so that it can be inlined.
-set(call_path backward bind callback catalog direct elementwise forward host_table invocation recording registry runtime storage tape)
-list(TRANSFORM call_path REPLACE ".+" "src/\\0.cpp")
-set_source_files_properties(${call_path} PROPERTIES UNITY_GROUP call_path)
+function(compile_together group)
+  list(TRANSFORM ARGN REPLACE ".+" "src/\\0.cpp")
+  set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${group})
+endfunction()
 set_target_properties(tl_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+if(TL_UNITY_BUILD)
+  get_target_property(sources tl_core SOURCES)
+  list(FILTER sources EXCLUDE REGEX "platform|thread_pool")  # windows.h's macros would spoil the rest
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP rest)
+  compile_together(loading catalog_plugins description devices library library_file log manifest op schema)
+endif()
+# Always, so that what every call passes through can be inlined.
+compile_together(call_path
+  backward bind callback catalog direct elementwise forward host_table invocation recording registry runtime storage tape)
 set(header_only "$<BUILD_INTERFACE:Boost::headers>" "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>")
 target_link_libraries(tl_core
   PUBLIC tl::sdk fmt::fmt

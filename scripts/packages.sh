@@ -33,6 +33,15 @@ install_python() {
   "$1/bin/pip" install -q --disable-pip-version-check "${@:2}"
 }
 
+# build_wheel PYTHON_FOLDER TARGET_FOLDER
+# With the compiler and the settings of build/, so that ccache has all but the Python module.
+build_wheel() {
+  local settings
+  mapfile -t settings < <(sed -nE 's/^(TL_(STANDARD_PLUGINS|UNITY_BUILD|WERROR)):[A-Z]+=/--config-settings=cmake.define.\1=/p' build/CMakeCache.txt)
+  CC=cc CXX=c++ CCACHE_BASEDIR=$PWD CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache \
+    "$1/bin/pip" wheel -q --disable-pip-version-check --no-deps -w "$2" --config-settings=build-dir=build-wheel "${settings[@]}" .
+}
+
 # For the wgpu plugin, with Mesa's drivers, of which one needs no GPU. Debian has no wgpu-native.
 install_wgpu() {
   command -v micromamba >/dev/null || return 0

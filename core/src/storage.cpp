@@ -279,7 +279,7 @@ void release(tl_tensor* tensor) {
   operator delete(dying);
 }
 
-const Tensor& owner_of(const Tensor& tensor) {
+Tensor owner_of(const Tensor& tensor) {
   return block(tensor).base.defined() ? block(tensor).base : tensor;
 }
 

@@ -79,7 +79,7 @@ void retain(tl_tensor* tensor);
 void release(tl_tensor* tensor);
 bool is_shared(const Tensor& tensor);
 /// The tensor whose storage a view shares, or else the tensor itself.
-const Tensor& owner_of(const Tensor& tensor);
+Tensor owner_of(const Tensor& tensor);
 
 /// Whether its elements are on the CPU now, and no other thread's tape can have recorded it.
 bool is_at_hand(const tl_tensor* tensor);

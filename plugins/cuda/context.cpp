@@ -54,6 +54,7 @@ CUcontext enter_context(CUcontext context) {
   return previous;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): entering the context has found the driver
 void leave_context(CUcontext context, CUcontext previous) noexcept {
   // It fails only once the driver has shut down, and then there is nothing to go back to.
   if (previous != context) driver().set_current(previous);

@@ -20,7 +20,7 @@ std::vector<Adapter> find_adapters() {
 
   std::vector<Adapter> list;
   for (WGPUAdapter handle : handles) {
-    WGPUAdapterInfo info{};
+    WGPUAdapterInfo info{.adapterType = WGPUAdapterType_Unknown};
     wgpuAdapterGetInfo(handle, &info);
     Adapter& adapter = list.emplace_back(Adapter{handle, info.adapterType, text_of(info.device)});
     wgpuAdapterInfoFreeMembers(info);

@@ -222,7 +222,10 @@ TEST_CASE("memory that is wrapped under fusion may be filled again") {
     double number = 0;
     const Tensor wrapped = standard().wrap(&number, {});
     Tensor sum = doubles({0});
-    for (number = 1; number <= 3; ++number) sum += wrapped;
+    for (const double next : {1, 2, 3}) {
+      number = next;
+      sum += wrapped;
+    }
     return sum;
   });
   CHECK_VALUES(total(), {6});

@@ -77,6 +77,7 @@ nvrtcResult compile(nvrtcProgram handle, int count, const char* const* options) 
       " -fsanitize-undefined-trap-on-error -I '" TL_EMULATOR_HEADERS
       "' -I ."
       " -x c++ '" TL_EMULATOR_HEADERS "/generated_harness.hpp' -o kernel.so -lgcc";
+  // NOLINTNEXTLINE(bugprone-command-processor): the command holds only the build's own paths
   FILE* host_build = popen(command.c_str(), "r");  // meanwhile
   const nvrtcResult result = nvrtcCompileProgram(program.real, count, options);
   if (pclose(host_build) != 0 && result == NVRTC_SUCCESS) return NVRTC_ERROR_INTERNAL_ERROR;
@@ -148,8 +149,8 @@ cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** a
                              std::size_t /*shared*/, cudaStream_t stream) {
   if (grid.x == 0 || block.x == 0) return cudaErrorInvalidConfiguration;
   const auto* first = static_cast<const std::uint64_t*>(arguments[0]);
-  const std::vector words(
-      first, first + symbol<std::size_t()>(kernel, "argument_bytes")() / sizeof(*first));
+  const std::size_t count = symbol<std::size_t()>(kernel, "argument_bytes")() / sizeof(*first);
+  const std::vector words(first, first + count);
   auto* run = symbol<void(const void*, unsigned, unsigned)>(kernel, "run_grid");
   return emulator::enqueue(stream, [=] { run(words.data(), grid.x, block.x); });
 }

@@ -32,7 +32,7 @@ struct Block {
   std::vector<Fiber*> waiting;
   Fiber* running;
   unsigned started;
-} block;
+} block;  // NOLINT(bugprone-throwing-static-initialization): only if memory has run out
 
 void run_threads() {
   while (block.started < blockDim.x) {
