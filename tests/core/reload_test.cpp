@@ -50,7 +50,8 @@ TEST_CASE_FIXTURE(Upgraded, "after a reload calls get the new version, and tapes
   registry.reload("versioned");
   CHECK_VALUES(scaled(), {2, 10});
   CHECK_VALUES(slopes("scale_by_version", {x})[0], {2, 2});
-  CHECK(registry.list_ops() == std::vector<std::string>{"versioned.mismatch", "versioned.only_in_2",
+  CHECK(registry.list_ops() == std::vector<std::string>{"versioned.copies_by_version",
+                                                        "versioned.mismatch", "versioned.only_in_2",
                                                         "versioned.scale_by_version"});
 
   CHECK_VALUES(y, {1, 5});
