@@ -21,11 +21,15 @@ struct RowSums {
   std::int64_t rows;
   std::int64_t width;
 
-  bool is_inside(std::int64_t index) const { return index >= 0 && index < rows; }
+  bool is_inside(std::int64_t index) const {
+    return static_cast<std::uint64_t>(index) < static_cast<std::uint64_t>(rows);
+  }
 
   void add_numbers() const {
     std::vector<double> sums(x, x + rows);
-    for (std::size_t i = 0; i < indices.size(); ++i) {
+    const std::size_t count = indices.size();
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < count; ++i) {
       if (is_inside(indices[i])) sums[indices[i]] += updates[i];
     }
     std::copy(sums.begin(), sums.end(), out);

@@ -26,6 +26,20 @@ inline tl::Tensor window_offsets(const tl::Tensor& x, const Windows& windows,
   return result;
 }
 
+/// The processor cannot guess where a row lies, and takes a while to follow it.
+inline void prefetch_start(const std::byte* row, std::int64_t bytes) {
+  for (std::int64_t at = 0; at < std::min<std::int64_t>(bytes, 1024); at += 64)
+    __builtin_prefetch(row + at);
+}
+
+template <std::int64_t Size>
+void copy_elements(std::byte* __restrict to, const std::byte* from, const std::int64_t* offsets,
+                   Offsets at, Offsets step, std::int64_t count) {
+#pragma GCC unroll 4
+  for (std::int64_t i = 0; i < count; ++i, at = at + step)
+    std::memcpy(to + i * Size, from + (offsets[at.b] + at.a), Size);
+}
+
 /// Writes `dense` in order, from windows that lie inside an x of any strides.
 inline void copy_windows(const tl::Tensor& x, const Windows& windows, const tl::Tensor& starts,
                          const tl::MutableTensor& dense) {
@@ -44,21 +58,22 @@ inline void copy_windows(const tl::Tensor& x, const Windows& windows, const tl::
 
   const auto* offsets = offset_table.data<std::int64_t>();
   const auto* from = static_cast<const std::byte*>(x.bytes());
+  const std::int64_t last = offset_table.numel() - 1;
   const Offsets step = nest.inner_step();
   tl::visit_size(size, [&]<std::int64_t Size> {
-    tl::parallel_for(x.host(), nest.count(), tl::parallel_grain,
-                     [&](std::int64_t begin, std::int64_t end) {
-                       auto* to = static_cast<std::byte*>(dense.mutable_bytes()) + begin * Size;
-                       nest.for_each_row(begin, end, [=](Offsets at, std::int64_t length) mutable {
-                         if (step == Offsets{Size, 0}) {
-                           std::memcpy(to, from + (offsets[at.b] + at.a), length * Size);
-                         } else {
-                           for (std::int64_t i = 0; i < length; ++i, at = at + step)
-                             std::memcpy(to + i * Size, from + (offsets[at.b] + at.a), Size);
-                         }
-                         to += length * Size;
-                       });
-                     });
+    const auto task = [&](std::int64_t begin, std::int64_t end) {
+      auto* to = static_cast<std::byte*>(dense.mutable_bytes()) + begin * Size;
+      nest.for_each_row(begin, end, [=](Offsets at, std::int64_t length) mutable {
+        if (step == Offsets{Size, 0}) {
+          prefetch_start(from + (offsets[std::min(at.b + 2, last)] + at.a), length * Size);
+          std::memcpy(to, from + (offsets[at.b] + at.a), length * Size);
+        } else {
+          copy_elements<Size>(to, from, offsets, at, step, length);
+        }
+        to += length * Size;
+      });
+    };
+    tl::parallel_for(x.host(), nest.count(), tl::parallel_grain, task);
   });
 }
 

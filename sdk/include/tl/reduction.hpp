@@ -91,29 +91,31 @@ template <std::int64_t Half, class Lanes, class Combine>
   return lanes[0];
 }
 
+/// Asks for what a later trip of `Count` elements will read, which may lie past the end. While it
+/// widens elements the processor does not look far enough ahead by itself; otherwise this costs.
+template <std::size_t Count, class In>
+[[gnu::always_inline]] inline void prefetch_ahead(const In* in) {
+  constexpr std::size_t distance = 2048;
+  for (std::size_t at = 0; at < Count * sizeof(In); at += 64)
+    __builtin_prefetch(reinterpret_cast<const char*>(in) + distance + at);
+}
+
 /// One line of adjacent elements, from `fold_lanes` up to `parallel_grain` long.
 template <class A, class In, class Load, class Combine>
 A fold_line(const In* __restrict in, std::int64_t count, Load load, Combine combine) {
   constexpr std::int64_t lanes = fold_lanes<A>;
   constexpr std::int64_t leaf = 32 * lanes;
+  constexpr bool widens = sizeof(In) < sizeof(A);
   std::array<A, parallel_grain / leaf> leaves;
   std::int64_t made = 0;
   for (std::int64_t at = 0; at < count;) {
     const std::int64_t end = count - at < leaf + lanes ? count : at + leaf;
     std::array<A, lanes> sums;
+    if constexpr (widens) prefetch_ahead<lanes>(in + at);
     for (std::int64_t j = 0; j < lanes; ++j) sums[j] = load(in[at + j]);
     at += lanes;
-    // Where the elements widen, compilers keep the sums in memory, so each trip takes several rows.
-    for (; sizeof(In) < sizeof(A) && at + 4 * lanes <= end; at += 4 * lanes) {
-#pragma GCC unroll 4
-      for (std::int64_t j = 0; j < lanes; ++j) {
-        const auto pair = [&](std::int64_t row) {
-          return combine(load(in[at + row * lanes + j]), load(in[at + (row + 1) * lanes + j]));
-        };
-        sums[j] = combine(sums[j], combine(pair(0), pair(2)));
-      }
-    }
     for (; at + lanes <= end; at += lanes) {
+      if constexpr (widens) prefetch_ahead<lanes>(in + at);
 #pragma GCC unroll 4  // so that it is vectorised before it is unrolled in full
       for (std::int64_t j = 0; j < lanes; ++j) sums[j] = combine(sums[j], load(in[at + j]));
     }
