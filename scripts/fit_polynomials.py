@@ -2,7 +2,7 @@
 """Print sdk/include/tl/math/coefficients.hpp. Needs mpmath; pipe the output through clang-format.
 
 Each polynomial is the shortest Chebyshev interpolant whose error, times its weight in the final
-result, is below an eighth of a rounding error.
+result, is below an eighth of a rounding error, unless its own function says otherwise.
 """
 
 from collections.abc import Callable
@@ -22,6 +22,7 @@ class Format:
     suffix: str
     largest_log: int  # of any finite result of pow
     tail_end: int  # the normal distribution's tail is zero from here on
+    erf_end: int  # erf rounds to 1 from here on
     quadrant_bits: int  # sin and cos reduce up to 2^this quarter turns
 
 
@@ -100,6 +101,26 @@ def shortest(fit: Fit, form: Format) -> list[Real]:
         terms += 1
 
 
+def shortest_erfc_root(form: Format) -> list[Real]:
+    """p(t) whose fourth power is within half a rounding error of erfc(1 + t), by least squares."""
+    reach = form.erf_end - 1
+
+    def samples(count: int) -> list[tuple[Real, Real]]:
+        nodes = (reach * mp.sin(mp.pi * (i + 0.5) / count / 2) ** 2 for i in range(count))
+        return [(t, mp.root(mp.erfc(1 + t), 4)) for t in nodes]
+
+    terms = 2
+    while True:
+        # An error in p counts in proportion to p^3, which spares many terms in the far tail.
+        points = samples(4 * terms)
+        rows = [[p**3 * t**k for k in range(terms - 1, -1, -1)] for t, p in points]
+        solution = list(mp.lu_solve(rows, [p**4 for _, p in points]))
+        error = max(abs(mp.polyval(solution, t) ** 4 - p**4) for t, p in samples(500))
+        if error < mp.ldexp(1, -form.bits - 2):
+            return solution
+        terms += 1
+
+
 def shortest_ratio(form: Format) -> list[list[Real]]:
     """[c], q and p of c q / (a q + p), equal to `scaled_tail` at Chebyshev's nodes in a/(a+3)."""
     reach = form.tail_end / mp.mpf(form.tail_end + 3)
@@ -147,11 +168,12 @@ def declare(name: str, comment: str, values: list[Real], form: Format) -> None:
 def main() -> None:
     print("#pragma once\n\n// Made by scripts/fit_polynomials.py. Highest powers come first.\n")
     print("#include <array>\n\nnamespace tl::math {\n\ntemplate <class T>\nstruct Coefficients;")
-    for form in Format("float", 24, "F", 89, 15, 12), Format("double", 53, "", 710, 39, 20):
+    for form in Format("float", 24, "F", 89, 15, 4, 12), Format("double", 53, "", 710, 39, 6, 20):
         print(f"\ntemplate <>\nstruct Coefficients<{form.name}> {{")
         for fit in fits(form):
             if "log" not in fit.name or form.name == "float":  # in double, atanh is much shorter
                 declare(fit.name, fit.comment, shortest(fit, form), form)
+        declare("erfc_root", "erfc(1 + t)^(1/4), up to erf_end", shortest_erfc_root(form), form)
         for name, values in zip("cqp", shortest_ratio(form), strict=True):
             comment = "e^(a^2/2) times the normal tail beyond a is c q(a) / (a q(a) + p(a))"
             declare(f"tail_{name}", comment if name == "c" else "", values, form)
@@ -165,6 +187,7 @@ def main() -> None:
             declare(name, comment, pieces(value, widths), form)
         declare("two_thirds", "pieces of a sum", pieces(mp.mpf(2) / 3, [form.bits] * 2), form)
         print(f"  static constexpr int quadrant_bits = {form.quadrant_bits};")
+        print(f"  static constexpr int erf_end = {form.erf_end};")
         print(f"  static constexpr int tail_end = {form.tail_end};\n}};")
     print("\n}  // namespace tl::math")
 

@@ -21,6 +21,11 @@ TEST_CASE("the sign of zero is kept") {
   CHECK_VALUES(1 / -floats({0}), {-inf});
 }
 
+TEST_CASE("erf ends at exactly 1, so that x * (1 + erf(x)) vanishes") {
+  CHECK_VALUES(tl::erf(floats({4, -4, 1e30F, -1e30F})), {1, -1, 1, -1});
+  CHECK_VALUES(tl::erf(doubles({6, -6, inf, -inf})), {1, -1, 1, -1});
+}
+
 TEST_CASE("integers wrap") {
   const Tensor x = standard().tensor<std::int8_t>({-128, -3, 0, 5});
   CHECK_VALUES(-x, {-128, 3, 0, -5});

@@ -31,6 +31,10 @@ struct Coefficients<float> {
   static constexpr std::array erf{7.87587487e-05F,  -8.01686430e-04F, 5.18908724e-03F,
                                   -2.68542115e-02F, 1.12835944e-01F,  -3.76126260e-01F,
                                   1.28379166e-01F};
+  // erfc(1 + t)^(1/4), up to erf_end
+  static constexpr std::array erfc_root{-2.12595005e-05F, -7.17617741e-06F, 1.41668785e-03F,
+                                        -5.62914228e-03F, -3.61422380e-03F, 5.07588871e-02F,
+                                        4.33539599e-03F,  -4.15486395e-01F, 6.29769504e-01F};
   // e^(a^2/2) times the normal tail beyond a is c q(a) / (a q(a) + p(a))
   static constexpr std::array tail_c{3.98946583e-01F};
   static constexpr std::array tail_q{1.00000000e+00F, 9.87259769e+00F, 4.45046959e+01F,
@@ -45,6 +49,7 @@ struct Coefficients<float> {
   // pieces of a sum
   static constexpr std::array two_thirds{6.66666687e-01F, -1.98682155e-08F};
   static constexpr int quadrant_bits = 12;
+  static constexpr int erf_end = 4;
   static constexpr int tail_end = 15;
 };
 
@@ -72,6 +77,15 @@ struct Coefficients<double> {
       1.6447424703317362e-06,  -1.4924736907419661e-05, 1.2055294904839707e-04,
       -8.5483259753896918e-04, 5.2239776071164225e-03,  -2.6866170643237770e-02,
       1.1283791670945006e-01,  -3.7612638903183543e-01, 1.2837916709551256e-01};
+  // erfc(1 + t)^(1/4), up to erf_end
+  static constexpr std::array erfc_root{
+      -2.4679416628750076e-14, 1.0257211942965478e-12,  -1.8414331955073437e-11,
+      1.8172471025385468e-10,  -1.0066322016482719e-09, 2.5057862960120017e-09,
+      1.5299063407460486e-09,  -5.3219660844167308e-09, -1.4343784952187026e-07,
+      2.7064580334893843e-07,  3.6187585685051853e-06,  -9.4968045757615822e-06,
+      -7.3405777005923598e-05, 2.9611640134122330e-04,  7.7679476695115301e-04,
+      -4.9308297170862049e-03, -4.0309794997340793e-03, 5.0890549426482579e-02,
+      4.3157217267406015e-03,  -4.1548532216163075e-01, 6.2976951390340985e-01};
   // e^(a^2/2) times the normal tail beyond a is c q(a) / (a q(a) + p(a))
   static constexpr std::array tail_c{3.9894228040182417e-01};
   static constexpr std::array tail_q{
@@ -92,6 +106,7 @@ struct Coefficients<double> {
   // pieces of a sum
   static constexpr std::array two_thirds{6.6666666666666663e-01, 3.7007434154171883e-17};
   static constexpr int quadrant_bits = 20;
+  static constexpr int erf_end = 6;
   static constexpr int tail_end = 39;
 };
 

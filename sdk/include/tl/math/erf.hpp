@@ -40,10 +40,13 @@ V erfc(V x) {
 
 template <Vector V>
 V erf(V x) {
-  const V a = at_most(abs(x), 6);  // erf(6) rounds to 1
-  const V square = a * a;
-  const V inner = mul_add(a, polynomial(square, Coefficients<typename V::Element>::erf), a);
-  const V outer = mul_add(bounded_exp(-square), -2 * scaled_tail(a * std::numbers::sqrt2), 1);
+  using C = Coefficients<typename V::Element>;
+  const V a = at_most(abs(x), C::erf_end);
+  const V inner = mul_add(a, polynomial(a * a, C::erf), a);
+  // Beside 1 only erfc's absolute error shows, so it needs no exponential.
+  const V fourth_root = polynomial(a - 1, C::erfc_root);
+  const V root = fourth_root * fourth_root;
+  const V outer = mul_add(-root, root, 1);
   return copysign(select(a < 1, inner, outer), x);
 }
 
