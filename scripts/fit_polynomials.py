@@ -101,13 +101,16 @@ def shortest(fit: Fit, form: Format) -> list[Real]:
         terms += 1
 
 
+def chebyshev_nodes(count: int, end: Real) -> list[Real]:
+    """From 0 to `end`."""
+    return [end * mp.sin(mp.pi * (i + 0.5) / count / 2) ** 2 for i in range(count)]
+
+
 def shortest_erfc_root(form: Format) -> list[Real]:
     """p(t) whose fourth power is within half a rounding error of erfc(1 + t), by least squares."""
-    reach = form.erf_end - 1
 
     def samples(count: int) -> list[tuple[Real, Real]]:
-        nodes = (reach * mp.sin(mp.pi * (i + 0.5) / count / 2) ** 2 for i in range(count))
-        return [(t, mp.root(mp.erfc(1 + t), 4)) for t in nodes]
+        return [(t, mp.root(mp.erfc(1 + t), 4)) for t in chebyshev_nodes(count, form.erf_end - 1)]
 
     terms = 2
     while True:
@@ -126,8 +129,7 @@ def shortest_ratio(form: Format) -> list[list[Real]]:
     reach = form.tail_end / mp.mpf(form.tail_end + 3)
 
     def nodes(count: int) -> list[Real]:
-        shares = [reach * mp.sin(mp.pi * (i + 0.5) / count / 2) ** 2 for i in range(count)]
-        return [3 * share / (1 - share) for share in shares]
+        return [3 * share / (1 - share) for share in chebyshev_nodes(count, reach)]
 
     terms = 2
     while True:

@@ -8,6 +8,7 @@
 #include "runtime.hpp"
 #include "storage.hpp"
 #include "tl/parallel.hpp"
+#include "tl/prefetch.hpp"
 #include "vectors.hpp"
 
 namespace tl::core {
@@ -165,8 +166,8 @@ class TiledCopy {
       const std::byte* elements = tile.data() + row * across.extent * size_;
       // The processor's own prefetching does not follow such long steps.
       const std::byte* in_next_tile = from + (across.extent + row) * across.from;
-      for (std::int64_t at = 0; row < across.extent && at < down.extent * size_; at += cache_line) {
-        __builtin_prefetch(in_next_tile + at, 0, 2);
+      if (row < across.extent) {
+        detail::prefetch<detail::CacheLevel::second>(in_next_tile, down.extent * size_);
       }
       if (convert_ != nullptr) {
         convert_(elements, to + row * down.to, rows_at_once * across.extent);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <tl/prefetch.hpp>
 #include <tl/tensor.hpp>
 
 #include "lines.hpp"
@@ -114,8 +115,7 @@ class Window {
     const std::int64_t between = spacing();
     for (std::int64_t i = 0; whole != 0 && i < length; ++i) {
       constexpr std::int64_t rows_ahead = 8;
-      for (std::int64_t row = 0; row < whole; row += 64 / sizeof(T))
-        __builtin_prefetch(first + (i + rows_ahead) * step + row);
+      tl::detail::prefetch(first + (i + rows_ahead) * step, whole * sizeof(T));
       for (std::int64_t row = 0; row < whole; row += width) {
         run(first + i * step + row, buffer + row * between + i * width,
             std::integral_constant<std::int64_t, width>());

@@ -7,6 +7,7 @@
 #include <functional>
 #include <numeric>
 #include <tl/math.hpp>
+#include <tl/prefetch.hpp>
 
 namespace activations {
 
@@ -31,8 +32,7 @@ struct Line {
   void set(std::int64_t i, Vec value) const { value.store(place(i)); }
   /// For a pass that computes much, so that the passes which do not will find their data cached.
   void prefetch_next(std::int64_t i) const {
-    for (std::int64_t at = 0; at < Vec::width; at += 64 / sizeof(T))
-      __builtin_prefetch(first + next + i * Vec::width + at);
+    tl::detail::prefetch(first + next + i * Vec::width, Vec::width * sizeof(T));
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <string>
+#include <tl/prefetch.hpp>
 
 #include "combine.hpp"
 
@@ -28,8 +29,7 @@ inline tl::Tensor window_offsets(const tl::Tensor& x, const Windows& windows,
 
 /// The processor cannot guess where a row lies, and takes a while to follow it.
 inline void prefetch_start(const std::byte* row, std::int64_t bytes) {
-  for (std::int64_t at = 0; at < std::min<std::int64_t>(bytes, 1024); at += 64)
-    __builtin_prefetch(row + at);
+  tl::detail::prefetch(row, std::min<std::int64_t>(bytes, 1024));
 }
 
 template <std::int64_t Size>

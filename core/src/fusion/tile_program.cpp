@@ -8,6 +8,7 @@
 #include "../callback.hpp"
 #include "../runtime.hpp"
 #include "../transpose.hpp"
+#include "tl/prefetch.hpp"
 
 namespace tl::core {
 namespace {
@@ -170,9 +171,7 @@ TileProgram::Worker::Worker(const TileProgram& program)
 /// in between. Each step asks for a share of the next tile.
 void TileProgram::Worker::prefetch(std::int64_t begin, std::int64_t end) const {
   for (const auto& [first, size] : program_.streams_) {
-    for (std::int64_t at = begin * size; at < end * size; at += cache_line) {
-      __builtin_prefetch(first + at, 0, 2);
-    }
+    detail::prefetch<detail::CacheLevel::second>(first + begin * size, (end - begin) * size);
   }
 }
 

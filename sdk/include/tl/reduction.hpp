@@ -14,6 +14,7 @@
 
 #include "tl/convert.hpp"
 #include "tl/parallel.hpp"
+#include "tl/prefetch.hpp"
 #include "tl/shape.hpp"
 #include "tl/tensor.hpp"
 
@@ -96,8 +97,7 @@ template <std::int64_t Half, class Lanes, class Combine>
 template <std::size_t Count, class In>
 [[gnu::always_inline]] inline void prefetch_ahead(const In* in) {
   constexpr std::size_t distance = 2048;
-  for (std::size_t at = 0; at < Count * sizeof(In); at += 64)
-    __builtin_prefetch(reinterpret_cast<const char*>(in) + distance + at);
+  prefetch(reinterpret_cast<const char*>(in) + distance, Count * sizeof(In));
 }
 
 /// One line of adjacent elements, from `fold_lanes` up to `parallel_grain` long.
