@@ -5,3 +5,5 @@ set_target_properties(tl_abi_layout PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF CX
 tl_add_plugin(plain_c v1/plain_c.c SCALAR FOLDER "${fixture_plugins}")
 tl_add_plugin(future future.c SCALAR FOLDER "${fixture_plugins}" DEFINITIONS DEMANDING=0)
 tl_add_plugin(demanding future.c SCALAR FOLDER "${fixture_plugins}" DEFINITIONS DEMANDING=1)
+
+add_subdirectory(v1)

@@ -1,24 +1,27 @@
-"""The ABI's header against its frozen copy, and a plugin from another toolchain."""
+"""The ABI's header against that of release 0.1.0, and a plugin from another toolchain."""
 
 import re
 import subprocess
 
 import numpy as np
-from conftest import ROOT, only_release
+import pytest
+from conftest import BUILD, ROOT, only_release
 
 HEADER = (ROOT / "sdk/include/tl/abi.h").read_text()
+RELEASED_HEADER = BUILD / "tests/abi/v1/release/sdk/include/tl/abi.h"
 
 
 def without_comments(code):
     return re.sub(r"/\*.*?\*/", "", code, flags=re.S)
 
 
+@pytest.mark.skipif(not RELEASED_HEADER.exists(), reason="the checkout has no history")
 def test_no_constant_of_version_1_has_changed():
     def constants(header):
         pattern = r"\b(TL_\w+) = ([^,}\n]+)|#define (TL_MAX\w+) (\d+)"
         return {"".join(parts).strip() for parts in re.findall(pattern, without_comments(header))}
 
-    frozen = constants((ROOT / "tests/abi/v1/tl/abi.h").read_text())
+    frozen = constants(RELEASED_HEADER.read_text())
     assert "TL_FLOAT3211" in frozen
     assert frozen <= constants(HEADER)
 
