@@ -9,6 +9,7 @@ add_library(tl_core STATIC
   src/catalog_plugins.cpp
   src/control_flow.cpp
   src/conversion.cpp
+  src/cores.cpp
   src/description.cpp
   src/devices.cpp
   src/direct.cpp
@@ -33,6 +34,8 @@ add_library(tl_core STATIC
   src/log.cpp
   src/manifest.cpp
   src/op.cpp
+  src/other_threads.cpp
+  src/plugin_folder.cpp
   src/primitives.cpp
   src/print.cpp
   src/profiler.cpp
@@ -44,16 +47,21 @@ add_library(tl_core STATIC
   src/registry.cpp
   src/runtime.cpp
   src/schema.cpp
+  src/snapshots.cpp
   src/storage.cpp
   src/suggest.cpp
   src/summation.cpp
   src/tape.cpp
   src/thread_pool.cpp
+  src/thread_state.cpp
   src/trace_check.cpp
   src/transfer.cpp
   src/transpose.cpp
   src/walk.cpp)
 add_library(tl::core ALIAS tl_core)
+if(TL_SYSTEM STREQUAL "linux")
+  target_sources(tl_core PRIVATE src/initializers_linux.cpp)
+endif()
 target_include_directories(tl_core ${TL_HEADERS_ARE} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 # Once it is installed, tl-config.cmake says where the plugins are.
 target_compile_definitions(tl_core
@@ -70,11 +78,12 @@ if(TL_UNITY_BUILD)
   get_target_property(sources tl_core SOURCES)
   list(FILTER sources EXCLUDE REGEX "platform|thread_pool")  # windows.h's macros would spoil the rest
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP rest)
-  compile_together(loading catalog_plugins description devices library library_file log manifest op schema)
+  compile_together(loading catalog_plugins cores description devices library library_file log manifest op plugin_folder schema)
 endif()
 # Always, so that what every call passes through can be inlined.
 compile_together(call_path
-  backward bind callback catalog direct elementwise forward host_table invocation recording registry runtime storage tape)
+  backward bind callback catalog direct elementwise forward host_table invocation other_threads recording registry
+  runtime storage tape thread_state)
 set(header_only "$<BUILD_INTERFACE:Boost::headers>" "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>")
 target_link_libraries(tl_core
   PUBLIC tl::sdk fmt::fmt
@@ -96,12 +105,16 @@ target_link_libraries(tl_graph PUBLIC tl::core PRIVATE ${header_only})
 # All of ONNX but the reading of its files, which tl-host loads only when it is given one.
 add_library(tl_onnx_ops STATIC
   onnx/control.cpp
+  onnx/einsum.cpp
   onnx/elementwise.cpp
   onnx/import.cpp
+  onnx/indexing.cpp
+  onnx/layers.cpp
   onnx/operator.cpp
   onnx/order.cpp
   onnx/plugin_node.cpp
   onnx/reducing.cpp
+  onnx/rewrites.cpp
   onnx/shaping.cpp
   onnx/slicing.cpp
   onnx/tensors.cpp)

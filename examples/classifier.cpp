@@ -31,8 +31,8 @@ int main(int argc, char** argv) try {
 
   tl::Registry registry({.threads = threads});
   for (const std::string& folder : plugin_folders) registry.load_plugins(folder);
-  registry.load_plugins(
-      TL_STANDARD_PLUGINS);  // last, as in tl-host, so that yours can replace them
+  // Last, as in tl-host, so that yours can replace them.
+  registry.load_plugins(TL_STANDARD_PLUGINS, tl::NameClash::keep_first);
   registry.get(activation);  // a wrong name fails before the data is read
   const tl::Device device = registry.device(device_name);
   const Dataset data = load_dataset(registry, data_path).to(device);

@@ -29,12 +29,14 @@ struct Variance : tl::CompositeOp {
   std::string name() const override { return "variance"; }
   void declare(tl::OpSchema& schema) const override {
     schema.dtypes = tl::dtypes::floats;
-    schema.calls = {"binary", "reduce"};
+    schema.calls = {"binary", "reduce", "unary"};
   }
 
   tl::Tensors compose(const tl::Tensors& inputs, tl::OpContext& /*context*/) const override {
-    const tl::Tensor centred = inputs[0] - tl::mean(inputs[0]);
-    return {tl::mean(centred * centred)};
+    // Each op rounds its result, and in float16 a square overflows from 256. So widen it first.
+    const tl::Tensor x = tl::cast(inputs[0], tl::compute_dtype(inputs[0].dtype()));
+    const tl::Tensor centred = x - tl::mean(x);
+    return {tl::cast(tl::mean(centred * centred), inputs[0].dtype())};
   }
 };
 

@@ -17,8 +17,11 @@ add_library(tl_commands STATIC
   check/files.cpp
   check/op.cpp
   check/report.cpp
+  check/second_call.cpp
   check/trial.cpp
+  check/widening.cpp
   command_line.cpp
+  crash.cpp
   describe.cpp
   draw.cpp
   job.cpp

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <future>
 #include <random>
-#include <thread>
 
 #include "check/subjects.hpp"
 #include "commands.hpp"
@@ -31,6 +30,11 @@ std::set<std::string> ops_of(const InstalledPlugin& plugin) {
   for (const OpDescription& op : plugin.description.ops) names.insert(op.full_name());
   for (const AddedKernel& kernel : plugin.description.kernels) names.insert(kernel.op);
   return names;
+}
+
+fs::path new_report_path() {
+  std::random_device random;
+  return fs::temp_directory_path() / fmt::format("tl-check-{:08x}{:08x}", random(), random());
 }
 
 class Checker {
@@ -136,18 +140,27 @@ class Checker {
     }
     if (const InstalledPlugin* plugin = find_plugin(subject)) {
       checks::check_files(search_, *plugin, report);
+    } else if (options_.gives_results && options_.only_case) {
+      checks::give_results(search_, subject, *options_.only_case, report);
     } else {
-      checks::check_op(search_, subject, options_.only_case, report);
+      const auto run_afresh = [&](std::size_t number) {
+        std::vector<std::string> arguments = arguments_for(subject, number);
+        arguments.emplace_back("--results");
+        const fs::path path = new_report_path();
+        Outcome outcome = run_in_child(arguments, path);
+        fs::remove(path);
+        return outcome;
+      };
+      checks::check_op(search_, subject, options_.only_case, run_afresh, report);
     }
     report.complete();
     return report.outcome();
   }
 
-  Outcome run_in_child(const std::string& subject, const fs::path& path) const {
+  Outcome run_in_child(std::vector<std::string> arguments, const fs::path& path) const {
     std::fstream file(path, std::ios::in | std::ios::out | std::ios::trunc);
     if (!file)
       throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
-    std::vector<std::string> arguments = arguments_for(subject, options_.only_case);
     arguments.insert(arguments.end(), {"--report", path.string()});
     const auto [is_overdue, failure] =
         run_again(arguments, std::chrono::milliseconds(std::lround(options_.seconds * 1000)));
@@ -164,22 +177,20 @@ class Checker {
   }
 
   void run_in_children(std::vector<Subject>& subjects) const {
-    std::random_device random;
-    const std::string stem = fmt::format("tl-check-{:08x}{:08x}-", random(), random());
-    const auto report_of = [&](std::size_t i) {
-      return fs::temp_directory_path() / (stem + std::to_string(i));
-    };
+    std::vector<fs::path> reports(subjects.size());
+    std::ranges::generate(reports, new_report_path);
     std::atomic<std::size_t> next = 0;
-    std::vector<std::future<void>> workers(std::max(1U, std::thread::hardware_concurrency()));
+    std::vector<std::future<void>> workers(Registry().threads());
     for (auto& worker : workers) {
       worker = std::async(std::launch::async, [&] {
         for (std::size_t i = next++; i < subjects.size(); i = next++)
-          subjects[i].outcome = run_in_child(subjects[i].name, report_of(i));
+          subjects[i].outcome =
+              run_in_child(arguments_for(subjects[i].name, options_.only_case), reports[i]);
       });
     }
     for (auto& worker : workers) worker.get();
     // Only now, as on Windows each child inherits the files of the others.
-    for (std::size_t i = 0; i < subjects.size(); ++i) fs::remove(report_of(i));
+    for (const fs::path& report : reports) fs::remove(report);
   }
 
   const SearchPath& given_;
@@ -196,6 +207,8 @@ void print_as_text(const Json& summary) {
     fmt::print("{}{}: {}\n  reproduce: {}\n\n", subject.empty() ? "" : subject + ": ",
                text(finding["check"]), text(finding["message"]), text(finding["command"]));
   }
+  for (const Json& note : summary["notes"])
+    fmt::print("note: {}: {}\n", text(note["subject"]), text(note["message"]));
   for (const Json& omission : summary["not_checked"])
     fmt::print("not checked: {}\n", text(omission));
   fmt::print("ops: {}, cases: {}, findings: {}\n", summary["ops"].size(),
@@ -207,6 +220,7 @@ void print_as_text(const Json& summary) {
 bool check(const SearchPath& search, const CheckOptions& options, bool json) {
   const Checker checker(search, options);
   Json findings = Json::array();
+  Json notes = Json::array();
   Json ops = Json::array();
   std::set<std::string> omissions;
   std::size_t cases = 0;
@@ -217,12 +231,17 @@ bool check(const SearchPath& search, const CheckOptions& options, bool json) {
                           {"message", finding.message},
                           {"command", checker.reproduction(name, finding)}});
     }
+    for (const std::string& note : outcome.notes)
+      notes.push_back({{"subject", name}, {"message", note}});
     if (name.find('.') != std::string::npos) ops.push_back(name);
     omissions.insert(outcome.omissions.begin(), outcome.omissions.end());
     cases += outcome.cases;
   }
-  const Json summary{
-      {"findings", findings}, {"ops", ops}, {"cases", cases}, {"not_checked", omissions}};
+  const Json summary{{"findings", findings},
+                     {"notes", notes},
+                     {"ops", ops},
+                     {"cases", cases},
+                     {"not_checked", omissions}};
   if (!options.report) json ? print_json(summary) : print_as_text(summary);
   return findings.empty();
 }

@@ -73,8 +73,9 @@ CLI::App* add_check_command(CLI::App& app, CheckOptions& check) {
   command->add_option("DIR", check.folder, "The folder with their manifests")->required();
   CLI::Option* only = command->add_option("--only", check.subject,
                                           "One plugin's files, or one op by its full name");
-  command->add_option("--case", check.only_case, "One of that op's cases, by its number")
-      ->needs(only);
+  CLI::Option* only_case =
+      command->add_option("--case", check.only_case, "One of that op's cases, by its number")
+          ->needs(only);
   command
       ->add_flag("--in-process", check.in_process, "No child process or time limit, for a debugger")
       ->needs(only);
@@ -82,6 +83,7 @@ CLI::App* add_check_command(CLI::App& app, CheckOptions& check) {
       ->check(CLI::Range(0.1, 1e6))
       ->capture_default_str();
   command->add_option("--report", check.report)->needs(only)->group("");
+  command->add_flag("--results", check.gives_results)->needs(only_case)->group("");
   return command;
 }
 
@@ -107,7 +109,7 @@ void declare_flags(CLI::App& app, Flags& flags) {
       ->allow_extra_args(false);
   app.add_flag("--no-standard-plugins", flags.search.without_standard,
                "Leave out the standard ones");
-  app.add_option("--threads", flags.threads, "By default, one for each core")
+  app.add_option("--threads", flags.threads, "By default, one for each core that it may use")
       ->check(CLI::Range(1, 1024));
   app.add_flag("-v,--verbose", flags.verbose, "Log which files are loaded");
 
@@ -190,6 +192,7 @@ int run_command_line(const std::vector<std::string>& arguments) {
     return app.exit(error) == 0 ? 0 : exit_wrong_flags;
   }
   if (flags.run.program.starts_with(" -")) flags.run.program.erase(0, 1);
+  if (!flags.check.report) report_crashes();  // a child of `check` has its parent for that
   bool passed = true;
   if (app.got_subcommand("check")) {
     passed = check(flags.search, flags.check, flags.json);

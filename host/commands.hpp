@@ -32,6 +32,7 @@ struct CheckOptions {
   double seconds = 60;
   bool in_process = false;
   std::optional<std::string> report;  ///< where a child process writes
+  bool gives_results = false;  ///< whether that child only runs its case, and writes the results
 };
 
 struct ManifestOptions {
@@ -44,6 +45,9 @@ struct ManifestOptions {
 
 /// Returns the exit status, or throws if the work failed or was refused.
 int run_command_line(const std::vector<std::string>& arguments);
+
+/// From now on, a crash ends with a line that names the plugin and the op.
+void report_crashes();
 
 void list(const Registry& registry, bool json);
 void list_devices(const Registry& registry, bool json);

@@ -6,20 +6,26 @@
 #include "model.hpp"
 #include "tl/files.hpp"
 #include "tl/print.hpp"
+#include "values.hpp"
 
 namespace tl::host {
 namespace {
 
 void describe_file(const Registry& registry, const std::string& path, bool json) {
   Json arrays = Json::array();
-  const FileContents contents = load_supported(registry, path_from_utf8(path));
-  for (const auto& [name, tensor] : contents.arrays) {
+  Json unsupported = Json::object();
+  for (const StoredArray& array :
+       load_some(registry, path_from_utf8(path), [](const auto&) { return false; })) {
+    if (!array.dtype) {
+      unsupported[array.name] = array.problem;
+      if (!json) fmt::print("{:<16} {}\n", array.name, array.problem);
+      continue;
+    }
     arrays.push_back(
-        {{"name", name}, {"dtype", to_string(tensor.dtype())}, {"shape", Shape(tensor.shape())}});
-    if (!json) fmt::print("{:<16} {:<10} {}\n", name, tensor.dtype(), tensor.shape());
+        {{"name", array.name}, {"dtype", to_string(*array.dtype)}, {"shape", array.shape}});
+    if (!json) fmt::print("{:<16} {:<10} {}\n", array.name, *array.dtype, Dims(array.shape));
   }
-  if (json) return print_json({{"arrays", arrays}, {"unsupported", contents.unsupported}});
-  for (const auto& [name, reason] : contents.unsupported) fmt::print("{:<16} {}\n", name, reason);
+  if (json) print_json({{"arrays", arrays}, {"unsupported", unsupported}});
 }
 
 void row(std::string_view label, const std::string& text) {
@@ -111,7 +117,7 @@ void describe_op(const Registry& registry, const OpDescription& op) {
 }  // namespace
 
 void describe(const Registry& registry, const std::string& subject, bool json) {
-  if (is_tensor_file(subject) && !registry.contains(subject))
+  if (names_arrays(subject) && !registry.contains(subject))
     return describe_file(registry, subject, json);
   if (is_model_file(subject) && !registry.contains(subject))
     return describe_model(registry, subject, json);

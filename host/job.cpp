@@ -33,7 +33,7 @@ void Job::load_expression() {
   const GivenValues given = read_values(registry_, options_.values, parameters);
 
   std::set<std::string> names;
-  for (const auto& [name, tensor] : given.tensors) names.insert(name);
+  for (const auto& [name, dtype] : given.dtypes) names.insert(name);
   for (const std::string& name : program.inputs) {
     if (options_.dot && !named_number(name)) names.insert(name);
   }
@@ -56,13 +56,11 @@ void Job::load_model() {
   for (const Port& input : graph.inputs()) parameters[input.name] = input.dtype;
   for (const auto& [name, weight] : graph.weights()) parameters[name] = weight.dtype();
   const GivenValues given = read_values(registry_, options_.values, parameters);
-  for (const auto& [name, tensor] : given.tensors) {
-    if (parameters.contains(name) || given.named.contains(name)) inputs[name] = tensor;
-  }
-  if (!inputs.empty() || given.tensors.empty() || graph.inputs().empty()) return;
+  inputs = given.tensors;
+  if (!inputs.empty() || given.dtypes.empty() || graph.inputs().empty()) return;
   const std::string& wanted = graph.inputs()[0].name;
   fail(ErrorKind::argument, "the files have no array for the input '", wanted, "', but one named '",
-       given.tensors.begin()->first, "'; write ", wanted, "=FILE");
+       given.dtypes.begin()->first, "'; write ", wanted, "=FILE");
 }
 
 void Job::check_gradients() const {
@@ -80,7 +78,7 @@ void Job::check_gradients() const {
 Tensor Job::cotangent_for(const Tensor& output) {
   if (!options_.cotangent || cotangent_.defined()) return cotangent_;
   const std::string& text = *options_.cotangent;
-  if (is_tensor_file(text)) return cotangent_ = load(registry_, path_from_utf8(text)).to(device_);
+  if (names_arrays(text)) return cotangent_ = load(registry_, path_from_utf8(text)).to(device_);
   cotangent_ = inline_value(registry_, "--cotangent", text, output.dtype()).to(device_);
   if (cotangent_.ndim() == 0) cotangent_ = cotangent_.view(output.shape(), Shape(output.ndim(), 0));
   return cotangent_;

@@ -13,7 +13,7 @@ void SearchPath::load_into(Registry& registry) const {
   const auto load_if_present = [&](const std::filesystem::path& folder) {
     std::error_code absent;
     const bool is_present = std::filesystem::is_directory(folder, absent);
-    if (is_present) registry.load_plugins(folder);
+    if (is_present) registry.load_plugins(folder, NameClash::keep_first);
     return is_present;
   };
   std::istringstream path(environment_variable("TL_PLUGIN_PATH"));

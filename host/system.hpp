@@ -26,6 +26,10 @@ Ending run_again(const std::vector<std::string>& arguments, std::chrono::millise
 /// For that child, so that it does not outlive a parent that is killed.
 void end_with_parent();
 
+/// Has `report` called as the process crashes, on that thread, with the system's name for the
+/// fault.
+void on_crash(void (*report)(const char* fault));
+
 /// For a person to paste into this system's shell.
 std::string shell_command(const std::vector<std::string>& words);
 

@@ -3,6 +3,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
+#include <atomic>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/dll/runtime_symbol_info.hpp>
 #include <csignal>
@@ -49,6 +51,31 @@ Ending run_again(const std::vector<std::string>& arguments, std::chrono::millise
 }
 
 void end_with_parent() { prctl(PR_SET_PDEATHSIG, SIGKILL); }
+
+void on_crash(void (*report)(const char* fault)) {
+  static void (*reporter)(const char*) = nullptr;
+  static std::array<struct sigaction, NSIG> earlier{};  // a sanitizer's, say
+  static std::array<const char*, NSIG> names{};         // a handler may not call strsignal
+  static std::array<char, 64 << 10> spare_stack;        // for when the main thread's overflows
+  reporter = report;
+  const stack_t stack{.ss_sp = spare_stack.data(), .ss_size = spare_stack.size()};
+  if (stack_t present{}; sigaltstack(nullptr, &present) == 0 && present.ss_flags == SS_DISABLE)
+    sigaltstack(&stack, nullptr);
+  struct sigaction ours{};
+  ours.sa_flags = SA_ONSTACK | SA_SIGINFO;
+  ours.sa_sigaction = [](int number, siginfo_t* info, void* /*context*/) {
+    // Threads that share a loop crash together, and the first one ends the process.
+    static std::atomic<pid_t> first = 0;
+    if (pid_t none = 0; first.compare_exchange_strong(none, gettid())) reporter(names[number]);
+    while (first != gettid()) pause();
+    sigaction(number, &earlier[number], nullptr);
+    if (info->si_code <= 0) std::raise(number);  // otherwise the faulty instruction runs again
+  };
+  for (const int number : {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV}) {
+    names[number] = strsignal(number);
+    sigaction(number, &ours, &earlier[number]);
+  }
+}
 
 std::string shell_command(const std::vector<std::string>& words) {
   constexpr const char* plain =

@@ -3,6 +3,7 @@
 #include <windows.h>
 
 #include <boost/dll/runtime_symbol_info.hpp>
+#include <csignal>
 #include <cstdlib>
 #include <system_error>
 
@@ -55,6 +56,16 @@ Ending run_again(const std::vector<std::string>& arguments, std::chrono::millise
 
 /// Closing the console, or Ctrl-C there, already ends both.
 void end_with_parent() {}
+
+void on_crash(void (*report)(const char* fault)) {
+  static void (*reporter)(const char*) = nullptr;
+  reporter = report;
+  std::signal(SIGABRT, [](int) { reporter("Aborted"); });
+  SetUnhandledExceptionFilter([](EXCEPTION_POINTERS*) -> LONG {
+    reporter("Unhandled exception");
+    return EXCEPTION_EXECUTE_HANDLER;
+  });
+}
 
 std::string shell_command(const std::vector<std::string>& words) {
   std::string command;

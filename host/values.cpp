@@ -25,7 +25,7 @@ Arguments sort_arguments(const std::vector<std::string>& values, const Parameter
       if (!arguments.named.emplace(name, value.substr(equals + 1)).second) {
         fail(ErrorKind::argument, "'", name, "' is given twice");
       }
-    } else if (is_tensor_file(value)) {
+    } else if (names_arrays(value)) {
       arguments.files.push_back(value);
     } else {
       fail(ErrorKind::argument, "'", value,
@@ -37,12 +37,12 @@ Arguments sort_arguments(const std::vector<std::string>& values, const Parameter
 
 /// The widest float dtype of the inputs, counting a complex number's parts. Those that the program
 /// uses have the first say.
-DType float_dtype_of(const Bindings& inputs, const Parameters& parameters) {
+DType float_dtype_of(const std::map<std::string, DType>& inputs, const Parameters& parameters) {
   DTypes used;
   DTypes given;
-  for (const auto& [name, tensor] : inputs) {
+  for (const auto& [name, dtype] : inputs) {
     DTypes& set = parameters.contains(name) ? used : given;
-    set = set | tensor.dtype();
+    set = set | dtype;
   }
   for (const DTypes set : {used, given}) {
     for (const DType dtype : {DType::float64, DType::float32, DType::bfloat16, DType::float16}) {
@@ -55,6 +55,11 @@ DType float_dtype_of(const Bindings& inputs, const Parameters& parameters) {
 }
 
 }  // namespace
+
+bool names_arrays(const std::string& argument) {
+  std::error_code not_a_path;
+  return is_tensor_file(argument) || std::filesystem::is_fifo(path_from_utf8(argument), not_a_path);
+}
 
 Tensor inline_value(const Registry& registry, const std::string& what, const std::string& text,
                     DType dtype) try {
@@ -72,34 +77,31 @@ GivenValues read_values(const Registry& registry, const std::vector<std::string>
                         const Parameters& parameters) {
   const Arguments sorted = sort_arguments(arguments, parameters);
   GivenValues given;
-  Bindings& tensors = given.tensors;
+  const auto bind = [&](const std::string& name, const Tensor& tensor) {
+    given.dtypes[name] = tensor.dtype();
+    return given.tensors.emplace(name, tensor).second;
+  };
   const auto is_needed = [&](const std::string& name) {
     return !sorted.named.contains(name) && parameters.contains(name);
   };
   for (const std::string& file : sorted.files) {
-    const FileContents contents = load_supported(registry, path_from_utf8(file));
-    for (const auto& [name, reason] : contents.unsupported) {
-      if (is_needed(name))
-        fail(ErrorKind::dtype, "cannot read ", file, ": array '", name, "': ", reason);
-    }
-    for (const auto& [name, tensor] : contents.arrays) {
-      if (sorted.named.contains(name)) continue;
-      if (!tensors.emplace(name, tensor).second && is_needed(name)) {
-        fail(ErrorKind::argument, "two of the files have an array named '", name, "'");
-      }
+    for (const StoredArray& array : load_some(registry, path_from_utf8(file), is_needed)) {
+      if (array.dtype && !sorted.named.contains(array.name))
+        given.dtypes.emplace(array.name, *array.dtype);
+      if (array.tensor.defined() && !bind(array.name, array.tensor))
+        fail(ErrorKind::argument, "two of the files have an array named '", array.name, "'");
     }
   }
   for (const auto& [name, value] : sorted.named) {
-    given.named.insert(name);
-    if (is_tensor_file(value)) tensors[name] = load(registry, path_from_utf8(value));
+    if (names_arrays(value)) bind(name, load(registry, path_from_utf8(value)));
   }
-  const DType of_files = float_dtype_of(tensors, parameters);
+  const DType of_files = float_dtype_of(given.dtypes, parameters);
   for (const auto& [name, value] : sorted.named) {
-    if (is_tensor_file(value)) continue;
+    if (names_arrays(value)) continue;
     const auto declared = parameters.contains(name) ? parameters.at(name) : std::nullopt;
-    tensors[name] = inline_value(registry, name, value, declared.value_or(of_files));
+    bind(name, inline_value(registry, name, value, declared.value_or(of_files)));
   }
-  given.float_dtype = float_dtype_of(tensors, parameters);
+  given.float_dtype = float_dtype_of(given.dtypes, parameters);
   return given;
 }
 

@@ -2,7 +2,7 @@
 
 // The values on a command line.
 
-#include <set>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -14,10 +14,13 @@ namespace tl::host {
 using Parameters = std::map<std::string, std::optional<DType>>;
 
 struct GivenValues {
-  Bindings tensors;
-  std::set<std::string> named;  ///< those given as NAME=VALUE, and not found in a file
-  DType float_dtype;            ///< for numbers that meet no tensor
+  Bindings tensors;                     ///< of the files' arrays, only those that are parameters
+  std::map<std::string, DType> dtypes;  ///< of those, and of the arrays that were not read
+  DType float_dtype;                    ///< for numbers that meet no tensor
 };
+
+/// By its suffix. A pipe counts too, so that reading it can say why that fails.
+bool names_arrays(const std::string& argument);
 
 GivenValues read_values(const Registry& registry, const std::vector<std::string>& arguments,
                         const Parameters& parameters);

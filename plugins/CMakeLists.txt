@@ -5,12 +5,13 @@ if(TL_BLAS)
   find_package(OpenMP REQUIRED COMPONENTS CXX)
   # oneDNN's own CMake package asks for OpenCL's headers.
   find_library(TL_DNNL_LIBRARY dnnl REQUIRED)
-  # Only OpenBLAS's OpenMP flavour can be kept to one thread without affecting the rest of a program.
+  # OpenBLAS is loaded at its first use. Only its OpenMP flavour can be kept to one thread without
+  # affecting the rest of a program, so the plugin looks in that one's folder first.
   find_library(TL_OPENBLAS_LIBRARY openblas PATH_SUFFIXES openblas-openmp REQUIRED)
   find_path(TL_OPENBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas-openmp openblas REQUIRED)
   target_include_directories(tl_blas SYSTEM INTERFACE "${TL_OPENBLAS_INCLUDE_DIR}")
-  target_link_libraries(tl_blas
-    INTERFACE "${TL_DNNL_LIBRARY}" "${TL_OPENBLAS_LIBRARY}" OpenMP::OpenMP_CXX)
+  target_compile_definitions(tl_blas INTERFACE BOOST_DLL_USE_STD_FS)
+  target_link_libraries(tl_blas INTERFACE "${TL_DNNL_LIBRARY}" Boost::headers OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
   set(blas_libraries libdnnl libgomp libopenblas)
 endif()
 

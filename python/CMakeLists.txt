@@ -4,7 +4,7 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
-  src/arrays.cpp src/errors.cpp src/module.cpp src/op.cpp src/tensor.cpp)
+  src/arrays.cpp src/dlpack.cpp src/errors.cpp src/module.cpp src/op.cpp src/tensor.cpp)
 target_link_libraries(_core PRIVATE Python::NumPy tl::core)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 # g++ 12 raises this falsely inside std::optional.

@@ -3,10 +3,11 @@
 
 # shellcheck disable=SC2034
 build_packages=(g++ cmake ninja-build ccache pkgconf libboost-dev libcli11-dev libdnnl-dev libfmt-dev
-  libhwy-dev libonnx-dev libopenblas-openmp-dev libprotobuf-dev libspdlog-dev libzip-dev nlohmann-json3-dev)
+  libhwy-dev liblzma-dev libonnx-dev libopenblas-openmp-dev libprotobuf-dev libspdlog-dev libzip-dev
+  nlohmann-json3-dev)
 # shellcheck disable=SC2034
-test_packages=(clang-19 doctest-dev graphviz libc++-19-dev libc++abi-19-dev python3-jsonschema python3-numpy python3-pytest
-  python3-venv zlib1g-dev)
+test_packages=(clang-19 doctest-dev graphviz libc++-19-dev libc++abi-19-dev libopenblas0-pthread
+  python3-jsonschema python3-numpy python3-pytest python3-venv zlib1g-dev)
 
 # Installs those of the named packages that are missing. Without apt it names them, and leaves it to
 # CMake to say which it cannot find.

@@ -35,6 +35,7 @@ add_executable(tl-tests
   abi/versions_test.cpp
   accuracy/sample_test.cpp
   core/control_flow_test.cpp
+  core/cores_test.cpp
   core/creation_test.cpp
   core/diagnostics_test.cpp
   core/engine_test.cpp
@@ -46,6 +47,7 @@ add_executable(tl-tests
   core/registry_test.cpp
   core/resources_test.cpp
   core/shapes_only_test.cpp
+  core/snapshots_test.cpp
   core/tape_test.cpp
   core/tensor_test.cpp
   plugins/activations_test.cpp
@@ -67,7 +69,7 @@ target_link_libraries(tl-tests PRIVATE spdlog::spdlog tl::files tl::graph tl_acc
 add_dependencies(tl-tests acme layers powers tl_fixtures vectors)
 
 # On its own, so that the TSan preset builds nothing else.
-add_executable(tl-thread-tests core/reload_test.cpp core/threads_test.cpp)
+add_executable(tl-thread-tests core/other_threads_test.cpp core/reload_test.cpp core/threads_test.cpp)
 add_dependencies(tl-thread-tests version1 version2)
 target_link_libraries(tl-thread-tests PRIVATE tl_test_support)
 add_test(NAME threads COMMAND tl-thread-tests)

@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("TL_BUILD", ROOT / "build"))
-os.environ.setdefault("XDG_RUNTIME_DIR", str(BUILD))  # or Mesa complains when wgpu starts
+os.environ.pop("XDG_RUNTIME_DIR", None)  # as on a server, where wgpu must start in silence too
 only_release = pytest.mark.skipif(
     os.environ.get("TL_BUILD_TYPE", "Release") != "Release",
     reason="it needs an optimised build with no sanitizer",

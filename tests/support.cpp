@@ -14,7 +14,8 @@ tl::Registry make_registry(const tl::RegistryOptions& options) {
   if (listed == nullptr) return tl::Registry::with_standard_ops(options);
   tl::Registry registry(options);
   std::istringstream folders(listed);
-  for (std::string folder; std::getline(folders, folder, ':');) registry.load_plugins(folder);
+  for (std::string folder; std::getline(folders, folder, ':');)
+    registry.load_plugins(folder, tl::NameClash::keep_first);
   return registry;
 }
 

@@ -6,13 +6,14 @@
 #include <set>
 
 #include "formats.hpp"
+#include "substitutes.hpp"
 
 namespace tl {
 namespace {
 
 namespace fs = std::filesystem;
 
-enum class Format : std::uint8_t { npy, npz, safetensors };
+enum class Format : std::uint8_t { npy, npz, safetensors, shard_index };
 
 std::optional<Format> find_format(const fs::path& path) {
   std::string extension = path.extension().string();
@@ -21,6 +22,7 @@ std::optional<Format> find_format(const fs::path& path) {
   if (extension == ".npy") return Format::npy;
   if (extension == ".npz") return Format::npz;
   if (extension == ".safetensors") return Format::safetensors;
+  if (path.filename().string().ends_with(".index.json")) return Format::shard_index;
   return std::nullopt;
 }
 
@@ -34,10 +36,22 @@ Format format_of(const fs::path& path) {
 
 Format format_for(const fs::path& path, std::size_t count) {
   const Format format = format_of(path);
+  if (format == Format::shard_index) fail(ErrorKind::file, "tl writes no shards; use .safetensors");
   if (format == Format::npy && count != 1) {
     fail(ErrorKind::file, "a .npy file holds one array, not ", count, "; use .npz or .safetensors");
   }
   return format;
+}
+
+/// As in NumPy, a file's first bytes tell its two formats apart, whatever its name.
+Format format_to_read(const fs::path& path) {
+  if (const std::string reason = files::why_not_the_file(path); !reason.empty())
+    fail(ErrorKind::file, reason);
+  const Format named = format_of(path);
+  if (named != Format::npy && named != Format::npz) return named;
+  const std::string start = files::first_bytes(path, files::npy_magic.size());
+  if (start == files::npy_magic) return Format::npy;
+  return TL_NPZ && start.starts_with("PK") ? Format::npz : named;
 }
 
 /// Puts the file's name on whatever goes wrong.
@@ -65,36 +79,52 @@ files::Arrays prepared(const std::vector<NamedTensor>& arrays) {
   return contiguous;
 }
 
+files::StoredArrays load_shards(const Registry& registry, const fs::path& index,
+                                const ArrayFilter& is_wanted) {
+  files::StoredArrays arrays;
+  std::set<std::string> names;
+  for (const fs::path& shard : files::read_shard_index(index)) {
+    for (StoredArray& array : load_some(registry, shard, is_wanted)) {
+      if (!names.insert(array.name).second)
+        fail(ErrorKind::file, "two of its shards have an array named '", array.name, "'");
+      arrays.push_back(std::move(array));
+    }
+  }
+  return arrays;
+}
+
 }  // namespace
 
 bool is_tensor_file(const fs::path& path) { return find_format(path).has_value(); }
 
-std::vector<NamedTensor> load_all(const Registry& registry, const fs::path& path) {
-  FileContents contents = load_supported(registry, path);
-  for (const auto& [name, reason] : contents.unsupported) {
-    fail(ErrorKind::dtype, "cannot read ", path.string(), ": array '", name, "': ", reason);
-  }
-  return std::move(contents.arrays);
-}
-
-FileContents load_supported(const Registry& registry, const fs::path& path) {
-  return about_file("read", path, [&]() -> FileContents {
-    const Format format = format_of(path);
+std::vector<StoredArray> load_some(const Registry& registry, const fs::path& path,
+                                   const ArrayFilter& is_wanted) {
+  return about_file("read", path, [&]() -> files::StoredArrays {
+    const Format format = format_to_read(path);
+    if (format == Format::shard_index) return load_shards(registry, path, is_wanted);
     if constexpr (TL_NPZ) {
-      if (format == Format::npz) return files::read_npz(registry, path);
+      if (format == Format::npz) return files::read_npz(registry, path, is_wanted);
     }
     files::FileReader reader(path);
-    if (format == Format::safetensors) return files::read_safetensors(registry, reader);
-    return {.arrays = {{path.stem().string(), files::read_npy(registry, reader)}}};
+    if (format == Format::safetensors) return files::read_safetensors(registry, reader, is_wanted);
+    const std::string name = path.stem().string();
+    return {files::read_npy(registry, reader, name, is_wanted(name))};
   });
 }
 
-Tensor load(const Registry& registry, const fs::path& path) {
-  const auto arrays = load_all(registry, path);
-  if (arrays.size() != 1) {
-    fail(ErrorKind::file, path.string(), " holds ", arrays.size(), " arrays where one is expected");
+std::vector<NamedTensor> load_all(const Registry& registry, const fs::path& path) {
+  std::vector<NamedTensor> arrays;
+  for (const StoredArray& array : load_some(registry, path, [](const auto&) { return true; })) {
+    arrays.push_back({array.name, array.tensor});
   }
-  return arrays[0].tensor;
+  return arrays;
+}
+
+Tensor load(const Registry& registry, const fs::path& path) {
+  const std::size_t count = load_some(registry, path, [](const auto&) { return false; }).size();
+  if (count != 1)
+    fail(ErrorKind::file, path.string(), " holds ", count, " arrays where one is expected");
+  return load_all(registry, path).at(0).tensor;
 }
 
 void save(const fs::path& path, const std::vector<NamedTensor>& arrays) {

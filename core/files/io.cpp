@@ -65,6 +65,12 @@ std::string Reader::read_text(std::uint64_t bytes, const char* what) {
   return text;
 }
 
+void Reader::skip(std::uint64_t bytes) {
+  require(bytes, "the data");
+  skip_exactly(bytes);
+  remaining_ -= bytes;
+}
+
 Tensor Reader::read_tensor(const Registry& registry, Dims shape, DType dtype, bool swap_bytes) {
   const std::int64_t size = core::checked_bytes(shape, dtype);
   require(size, "the data");
@@ -88,6 +94,10 @@ void FileReader::read_exactly(void* to, std::uint64_t bytes) {
   if (std::fread(to, 1, bytes, file_.get()) == bytes) return;
   if (std::ferror(file_.get()) != 0) fail_with_errno();
   fail(ErrorKind::file, "it shrank while it was being read");
+}
+
+void FileReader::skip_exactly(std::uint64_t bytes) {
+  if (fseeko64(file_.get(), static_cast<off64_t>(bytes), SEEK_CUR) != 0) fail_with_errno();
 }
 
 Replacement::Replacement(const fs::path& target)

@@ -23,11 +23,15 @@ class Reader {
   void require(std::uint64_t bytes, const char* what) const;
   void read(void* to, std::uint64_t bytes, const char* what);
   std::string read_text(std::uint64_t bytes, const char* what);
+  void skip(std::uint64_t bytes);
   Tensor read_tensor(const Registry& registry, Dims shape, DType dtype, bool swap_bytes);
 
  protected:
   explicit Reader(std::uint64_t size) : remaining_(size) {}
   virtual void read_exactly(void* to, std::uint64_t bytes) = 0;
+  virtual void skip_exactly(std::uint64_t bytes) {
+    read_exactly(std::string(bytes, '\0').data(), bytes);
+  }
 
  private:
   std::uint64_t remaining_;
@@ -44,6 +48,7 @@ class FileReader : public Reader {
 
  private:
   void read_exactly(void* to, std::uint64_t bytes) override;
+  void skip_exactly(std::uint64_t bytes) override;
   File file_;
 };
 

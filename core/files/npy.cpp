@@ -13,7 +13,6 @@
 namespace tl::files {
 namespace {
 
-constexpr std::string_view magic = "\x93NUMPY";
 constexpr std::uint32_t longest_header = 1 << 20;
 constexpr std::array<std::string_view, dtype_count> type_codes{
     "b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "", "f4", "f8", "c8", "c16"};
@@ -78,6 +77,7 @@ class HeaderParser {
   }
 
   std::string_view quoted() {
+    accept("u");  // as Python 2 may write it
     const char quote = accept("'") ? '\'' : accept("\"") ? '"' : '\0';
     const std::size_t length = rest_.find(quote);
     if (quote == '\0' || length == std::string_view::npos) malformed("a string");
@@ -102,8 +102,37 @@ class HeaderParser {
   std::string_view rest_;
 };
 
+/// NumPy writes a kind and a size, but reads whatever `numpy.dtype` takes. Other writers use C's
+/// letters, or the names.
+std::string_view usual_code(std::string_view code) {
+  constexpr bool has_wide_long = sizeof(long) == 8;
+  constexpr std::array<std::string_view, dtype_count> spellings{
+      " ? bool bool_ ",
+      " b int8 byte ",
+      " h int16 short ",
+      " i int32 intc ",
+      " q p n int64 int int_ intp longlong ",
+      " B uint8 ubyte ",
+      " H uint16 ushort ",
+      " I uint32 uintc ",
+      " Q P N uint64 uint uintp ulonglong ",
+      " e float16 half ",
+      "",
+      " f float32 single ",
+      " d float64 float double ",
+      " F complex64 csingle ",
+      " D complex128 complex cdouble "};
+  if (code == "l" || code == "long") return has_wide_long ? "i8" : "i4";
+  if (code == "L" || code == "ulong") return has_wide_long ? "u8" : "u4";
+  const std::string word = fmt::format(" {} ", code);
+  const auto* found = std::ranges::find_if(
+      spellings, [&](std::string_view words) { return words.find(word) != words.npos; });
+  const bool is_one_word = code.find(' ') == std::string_view::npos;
+  return found != spellings.end() && is_one_word ? type_codes[found - spellings.begin()] : code;
+}
+
 DType dtype_of_descr(std::string_view descr) {
-  const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+  const std::string_view code = usual_code(descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0));
   if (code.starts_with('O')) {
     fail(ErrorKind::dtype, "it holds pickled Python objects, which tl never loads; save numbers");
   }
@@ -116,7 +145,8 @@ DType dtype_of_descr(std::string_view descr) {
 }
 
 std::string read_header_text(Reader& reader) {
-  if (reader.read_text(std::min<std::uint64_t>(magic.size(), reader.remaining()), "") != magic) {
+  if (reader.read_text(std::min<std::uint64_t>(npy_magic.size(), reader.remaining()), "") !=
+      npy_magic) {
     fail(ErrorKind::file, "it is not in the .npy format");
   }
   std::array<std::uint8_t, 2> version{};
@@ -132,15 +162,21 @@ std::string read_header_text(Reader& reader) {
 
 }  // namespace
 
-Tensor read_npy(const Registry& registry, Reader& reader) {
+StoredArray read_npy(const Registry& registry, Reader& reader, const std::string& name,
+                     bool is_wanted) try {
   const std::string text = read_header_text(reader);
   const auto [descr, fortran_order, shape] = HeaderParser(text).parse();
   if (!descr || !fortran_order || !shape) {
     fail(ErrorKind::file, "its header lacks descr, fortran_order or shape");
   }
   const DType dtype = dtype_of_descr(*descr);
+  reader.require(core::checked_bytes(*shape, dtype), "the data");
+  if (!is_wanted) return {name, dtype, *shape};
   const Tensor elements = reader.read_tensor(registry, *shape, dtype, descr->starts_with('>'));
-  return *fortran_order ? core::from_column_major(elements) : elements;
+  return {name, dtype, *shape, "", *fortran_order ? core::from_column_major(elements) : elements};
+} catch (const Error& error) {
+  if (is_wanted || error.kind() != ErrorKind::dtype) throw;
+  return {.name = name, .problem = error.what()};
 }
 
 std::string npy_header(const Tensor& tensor) {
@@ -152,10 +188,10 @@ std::string npy_header(const Tensor& tensor) {
   std::string dict =
       fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
                   size_of(tensor.dtype()) == 1 ? '|' : '<', code, to_string(tensor.shape()));
-  constexpr std::size_t prefix = magic.size() + 4;
+  constexpr std::size_t prefix = npy_magic.size() + 4;
   constexpr std::size_t alignment = 64;
   dict.append(alignment - 1 - (prefix + dict.size()) % alignment, ' ').push_back('\n');
-  return std::string(magic) + '\1' + '\0' + static_cast<char>(dict.size() & 0xff) +
+  return std::string(npy_magic) + '\1' + '\0' + static_cast<char>(dict.size() & 0xff) +
          static_cast<char>(dict.size() >> 8) + dict;
 }
 

@@ -8,13 +8,12 @@
 #include <set>
 
 #include "formats.hpp"
+#include "lzma_entry.hpp"
 
 namespace tl::files {
 namespace {
 
 constexpr std::string_view entry_suffix = ".npy";
-/// No deflate stream expands more than this.
-constexpr std::uint64_t greatest_expansion = 1032;
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
@@ -34,72 +33,103 @@ Archive open_archive(const std::filesystem::path& path, int flags) {
   throw Error(ErrorKind::file, message);
 }
 
+/// The most by which an entry can expand, so that a false size is refused before it is allocated.
+std::uint64_t greatest_expansion(std::int32_t method) {
+  switch (method) {
+    case ZIP_CM_STORE:
+      return 1;
+    case ZIP_CM_DEFLATE:
+      return 1032;
+    case ZIP_CM_LZMA:
+      return 8192;
+    default:  // bzip2, whose blocks hold up to 46 MB
+      return 1 << 23;
+  }
+}
+
 class EntryReader : public Reader {
  public:
+  /// Debian's libzip has no LZMA, so it hands such an entry over as it is.
   EntryReader(zip_t* archive, const zip_stat_t& entry)
-      : Reader(entry.size), file_(zip_fopen_index(archive, entry.index, 0), zip_fclose) {
+      : Reader(entry.size),
+        file_(zip_fopen_index(archive, entry.index,
+                              entry.comp_method == ZIP_CM_LZMA ? ZIP_FL_COMPRESSED : 0),
+              zip_fclose) {
     if (!file_) fail_with(zip_get_error(archive));
+    if (entry.comp_method != ZIP_CM_LZMA) return;
+    lzma_.emplace([this](void* to, std::uint64_t bytes) { return read_stored(to, bytes); },
+                  entry.size, entry.crc);
   }
 
-  /// libzip compares the checksum only on a read past the end.
+  /// The checksum is compared only on a read past the end.
   void finish() {
-    char extra = 0;
-    const zip_int64_t count = zip_fread(file_.get(), &extra, 1);
-    if (count < 0) fail_with(zip_file_get_error(file_.get()));
-    if (count > 0) fail(ErrorKind::file, "it is longer than its header says");
+    if (char extra = 0; read_some(&extra, 1) > 0)
+      fail(ErrorKind::file, "it is longer than its header says");
   }
 
  private:
+  std::uint64_t read_stored(void* to, std::uint64_t bytes) {
+    const zip_int64_t count = zip_fread(file_.get(), to, bytes);
+    if (count < 0) fail_with(zip_file_get_error(file_.get()));
+    return count;
+  }
+
+  std::uint64_t read_some(void* to, std::uint64_t bytes) {
+    return lzma_ ? lzma_->read(to, bytes) : read_stored(to, bytes);
+  }
+
   void read_exactly(void* to, std::uint64_t bytes) override {
     constexpr std::uint64_t piece = 1 << 30;  // zlib counts in 32 bits
-    for (std::uint64_t done = 0; done < bytes;) {
-      const zip_int64_t count =
-          zip_fread(file_.get(), static_cast<char*>(to) + done, std::min(piece, bytes - done));
-      if (count < 0) fail_with(zip_file_get_error(file_.get()));
+    for (std::uint64_t done = 0, count = 0; done < bytes; done += count) {
+      count = read_some(static_cast<char*>(to) + done, std::min(piece, bytes - done));
       if (count == 0) fail(ErrorKind::file, "it is truncated");
-      done += static_cast<std::uint64_t>(count);
     }
   }
 
   std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file_;
+  std::optional<LzmaEntry> lzma_;
 };
 
-/// Archivers add folders, notes and macOS's resource forks.
-bool is_array(std::string_view name) {
-  return name.ends_with(entry_suffix) && !name.starts_with("__MACOSX/");
+/// Archivers add folders, notes and macOS's resource forks. NumPy needs no suffix.
+bool is_array(zip_t* archive, const zip_stat_t& entry) try {
+  const std::string_view name = entry.name;
+  if (name.starts_with("__MACOSX/")) return false;
+  return name.ends_with(entry_suffix) ||
+         EntryReader(archive, entry).read_text(npy_magic.size(), "") == npy_magic;
+} catch (const Error&) {
+  return false;
 }
 
 }  // namespace
 
-FileContents read_npz(const Registry& registry, const std::filesystem::path& path) {
+StoredArrays read_npz(const Registry& registry, const std::filesystem::path& path,
+                      const ArrayFilter& is_wanted) {
   std::uint64_t unclaimed = std::filesystem::file_size(path);
   if (unclaimed == 0) fail(ErrorKind::file, "it is empty");
   const Archive archive = open_archive(path, ZIP_RDONLY);
-  FileContents contents;
+  StoredArrays arrays;
   std::set<std::string> names;
   for (zip_int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
     zip_stat_t entry;
     if (zip_stat_index(archive.get(), i, 0, &entry) != 0) fail_with(zip_get_error(archive.get()));
-    const std::string_view file_name = entry.name;
-    if (!is_array(file_name)) continue;
-    const std::string name(file_name.substr(0, file_name.size() - entry_suffix.size()));
+    if (!is_array(archive.get(), entry)) continue;
+    std::string name = entry.name;
+    if (name.ends_with(entry_suffix)) name.resize(name.size() - entry_suffix.size());
     try {
       if (!names.insert(name).second) fail(ErrorKind::file, "it appears twice");
-      const std::uint64_t expansion = entry.comp_method == ZIP_CM_STORE ? 1 : greatest_expansion;
-      if (entry.comp_size > unclaimed || entry.size / expansion > entry.comp_size) {
+      if (entry.comp_size > unclaimed ||
+          entry.size / greatest_expansion(entry.comp_method) > entry.comp_size) {
         fail(ErrorKind::file, "it claims ", entry.size, " bytes, more than the archive can hold");
       }
       unclaimed -= entry.comp_size;
       EntryReader reader(archive.get(), entry);
-      contents.arrays.push_back({name, read_npy(registry, reader)});
-      reader.finish();
+      arrays.push_back(read_npy(registry, reader, name, is_wanted(name)));
+      if (arrays.back().tensor.defined()) reader.finish();
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::dtype)
-        fail(error.kind(), "array '", name, "': ", error.what());
-      contents.unsupported[name] = error.what();
+      fail(error.kind(), "array '", name, "': ", error.what());
     }
   }
-  return contents;
+  return arrays;
 }
 
 void write_npz(Replacement& file, const Arrays& contiguous) {

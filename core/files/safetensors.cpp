@@ -80,7 +80,8 @@ std::vector<Entry> read_header(Reader& reader) {
 
 }  // namespace
 
-FileContents read_safetensors(const Registry& registry, Reader& reader) {
+StoredArrays read_safetensors(const Registry& registry, Reader& reader,
+                              const ArrayFilter& is_wanted) {
   const std::vector<Entry> entries = read_header(reader);
   std::int64_t end = 0;
   for (const Entry& entry : entries) {
@@ -89,17 +90,39 @@ FileContents read_safetensors(const Registry& registry, Reader& reader) {
     }
   }
   reader.require(end, "the data");
-  FileContents contents;
+  StoredArrays arrays;
   for (const Entry& entry : entries) {
-    if (entry.dtype) {
-      contents.arrays.push_back(
-          {entry.name, reader.read_tensor(registry, entry.shape, *entry.dtype, false)});
+    StoredArray& array = arrays.emplace_back(StoredArray{entry.name, entry.dtype, entry.shape});
+    if (!entry.dtype) array.problem = "tl has no dtype for '" + entry.type + "'";
+    if (!is_wanted(entry.name)) {
+      reader.skip(entry.end - entry.begin);
+    } else if (entry.dtype) {
+      array.tensor = reader.read_tensor(registry, entry.shape, *entry.dtype, false);
     } else {
-      contents.unsupported[entry.name] = "tl has no dtype for '" + entry.type + "'";
-      reader.read_text(entry.end - entry.begin, "the data");
+      fail(ErrorKind::dtype, "array '", entry.name, "': ", array.problem);
     }
   }
-  return contents;
+  return arrays;
+}
+
+std::set<std::filesystem::path> read_shard_index(const std::filesystem::path& path) {
+  FileReader reader(path);
+  if (reader.remaining() > longest_json) fail(ErrorKind::file, "it is over the limit of 100 MB");
+  const Json index = Json::parse(reader.read_text(reader.remaining(), "the index"), nullptr, false);
+  const auto shards = index.find("weight_map");
+  if (shards == index.end() || !shards->is_object())
+    fail(ErrorKind::file,
+         "it is not the index of a sharded checkpoint, which is JSON with a weight_map");
+  std::set<std::filesystem::path> files;
+  for (const auto& [name, shard] : shards->items()) {
+    const auto file = path_from_utf8(shard.is_string() ? shard.get<std::string>() : "");
+    if (file != file.filename() || file.extension() != ".safetensors") {
+      fail(ErrorKind::file, "it puts array '", name, "' in '", file.string(),
+           "', and tl reads only .safetensors shards that are beside their index");
+    }
+    files.insert(path.parent_path() / file);
+  }
+  return files;
 }
 
 void write_safetensors(Replacement& file, Arrays contiguous) {

@@ -136,7 +136,9 @@ GraphResults Graph::run(const Bindings& inputs, const GraphOptions& options,
   for (const Port& port : inputs_) check_input(port, inputs.at(port.name));
   Execution execution(*this, options);
   for (const auto& [name, tensor] : inputs) {
-    if (const auto weight = weights_.find(name); weight != weights_.end()) {
+    if (const auto declared = weight_ports_.find(name); declared != weight_ports_.end()) {
+      check_input(declared->second, tensor);
+    } else if (const auto weight = weights_.find(name); weight != weights_.end()) {
       Port port{name, weight->second.dtype(), std::vector<Extent>()};
       for (const std::int64_t size : weight->second.shape()) port.shape->push_back({size});
       check_input(port, tensor);

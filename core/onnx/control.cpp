@@ -4,6 +4,7 @@
 
 #include "operator.hpp"
 #include "tl/control_flow.hpp"
+#include "tl/tape.hpp"
 
 namespace tl::onnx {
 namespace {
@@ -24,7 +25,7 @@ Kernel read_if(NodeReader& node) {
 class Rounds {
  public:
   Rounds(const Subgraph& body, std::size_t count)
-      : ports_(std::span(body.graph->outputs()).last(count)), rounds_(count) {}
+      : body_(body), ports_(std::span(body.graph->outputs()).last(count)), rounds_(count) {}
 
   /// Takes them off the end of `results`.
   void collect(Tensors& results) {
@@ -35,6 +36,30 @@ class Rounds {
                                             2 * row.numel() * size_of(row.dtype()));
       list->push_back(is_part ? squeeze(stack({row}), 0) : row);
     }
+  }
+
+  /// With no round, the stacked outputs still have a row's shape and dtype. Where the body does not
+  /// declare those, it runs once on these inputs to show them. If it cannot, they stay unknown.
+  void infer_rows(const Arguments& in, const Tensors& inputs) try {
+    const auto is_declared = [](const Port& port) {
+      return port.dtype && port.shape &&
+             std::ranges::none_of(*port.shape,
+                                  [](const Extent& extent) { return extent.size < 0; });
+    };
+    if (std::ranges::all_of(ports_, is_declared)) return;
+    const Graph& graph = *body_.graph;
+    Bindings bindings;
+    for (std::size_t i = 0; i < graph.inputs().size(); ++i) {
+      bindings[graph.inputs()[i].name] =
+          i < body_.inputs ? inputs[i]
+                           : in.values[body_.first_outer + i - body_.inputs].as<Tensor>();
+    }
+    const auto outputs = no_grad(
+        [&] { return graph.run(bindings, {.fuse = false, .max_iterations = 1000}).outputs; });
+    in.registry.synchronize(in.device);
+    for (const NamedTensor& row : std::span(outputs).last(ports_.size()))
+      rows_.push_back(row.tensor);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
   }
 
   Tensor stacked(const Arguments& in, std::size_t index, std::int64_t axis, bool is_backwards) {
@@ -48,12 +73,16 @@ class Rounds {
     for (const Extent& extent : ports_[index].shape.value_or(std::vector<Extent>())) {
       shape.push_back(std::max<std::int64_t>(extent.size, 0));
     }
+    if (!rows_.empty()) shape = rows_[index].shape();
     shape.insert(shape.begin() + resolve_axis(axis, std::ssize(shape) + 1), 0);
-    return in.registry.zeros(shape, ports_[index].dtype.value_or(DType::float32));
+    return in.registry.zeros(
+        shape, rows_.empty() ? ports_[index].dtype.value_or(DType::float32) : rows_[index].dtype());
   }
 
  private:
+  const Subgraph& body_;
   std::span<const Port> ports_;
+  Tensors rows_;  // from `infer_rows`
   std::vector<Tensors> rounds_;
 };
 
@@ -80,8 +109,8 @@ Kernel read_loop(NodeReader& node) {
     Tensors state = take_inputs(in, 2, 2 + carried);
     state.insert(state.begin(), in[1].defined() ? in[1] : in.registry.scalar(true));
     Rounds rounds(body, outputs - carried);
-    for (std::int64_t round = 0; round < count && (!heeds_condition || Condition(state[0]));
-         ++round) {
+    std::int64_t round = 0;
+    for (; round < count && (!heeds_condition || Condition(state[0])); ++round) {
       if (round == in.options.max_iterations) {
         fail(ErrorKind::value, "it still runs after ", round, " iterations");
       }
@@ -89,7 +118,9 @@ Kernel read_loop(NodeReader& node) {
       state = body(in, std::move(state));
       rounds.collect(state);
     }
-    state.erase(state.begin());
+    state.insert(state.begin(), in.registry.scalar(round));
+    if (round == 0) rounds.infer_rows(in, state);
+    state.erase(state.begin(), state.begin() + 2);
     for (std::size_t i = 0; i < outputs - carried; ++i)
       state.push_back(rounds.stacked(in, i, 0, false));
     return state;
@@ -114,8 +145,16 @@ struct Scan {
              slices.size());
       }
     }
-    state.resize(carried);
     Rounds rounds(body, output_axes.size());
+    if (sequences[0].empty()) {
+      for (std::size_t i = 0; i < input_axes.size(); ++i) {
+        Tensor& sequence = state[carried + i];
+        const Shape row = pick_axes(sequence.shape(), other_axes({input_axes[i]}, sequence.ndim()));
+        sequence = in.registry.zeros(row, sequence.dtype());
+      }
+      rounds.infer_rows(in, state);
+    }
+    state.resize(carried);
     for (std::size_t round = 0; round < sequences[0].size(); ++round) {
       for (Tensors& slices : sequences) state.push_back(std::move(slices[round]));
       state = body(in, std::move(state));

@@ -61,14 +61,34 @@ Kernel read_mod(NodeReader& node) {
   };
 }
 
+double largest_finite(DType dtype) {
+  switch (dtype) {
+    case DType::float16:
+      return 65504;
+    case DType::bfloat16:
+      return 0x1.fep127;
+    case DType::float32:
+      return std::numeric_limits<float>::max();
+    default:
+      return std::numeric_limits<double>::max();
+  }
+}
+
+/// A bound that is left out is the dtype's last finite number, so an infinity is clipped too.
+/// Before opset 11 it is float32's.
 Kernel read_clip(NodeReader& node) {
-  return [low = node.optional<double>("min"),
-          high = node.optional<double>("max")](const Arguments& in) {
-    const auto bound = [&](std::size_t index, std::optional<double> attribute) {
-      if (!attribute || in[index].defined()) return in[index];
-      return cast(in.registry.full({}, *attribute, DType::float32, in[0].device()), in[0].dtype());
+  return [low = node.optional<double>("min"), high = node.optional<double>("max"),
+          widest = node.opset < 11 ? DType::float32 : DType::float64](const Arguments& in) {
+    const DType dtype = in[0].dtype();
+    const double largest = std::min(largest_finite(dtype), largest_finite(widest));
+    const auto bound = [&](std::size_t index, std::optional<double> attribute,
+                           double last) -> Value {
+      if (in[index].defined()) return in[index];
+      if (attribute)
+        return cast(in.registry.full({}, *attribute, DType::float32, in[0].device()), dtype);
+      return dtypes::floats.contains(dtype) ? Value(last) : std::nullopt;
     };
-    return clip(in[0], bound(1, low), bound(2, high));
+    return clip(in[0], bound(1, low, -largest), bound(2, high, largest));
   };
 }
 

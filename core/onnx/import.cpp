@@ -6,12 +6,22 @@
 
 #include "operator.hpp"
 #include "order.hpp"
+#include "rewrites.hpp"
 #include "tensors.hpp"
 
 namespace tl::onnx {
 namespace {
 
 constexpr std::int64_t newest_opset = 29;
+// A few lines of functions can call each other without end, or stand for billions of nodes.
+constexpr int deepest_function = 32;
+constexpr std::size_t most_function_nodes = 1 << 18;
+
+/// What surrounds a graph: the model, or a call of one of its functions.
+struct Scope {
+  std::int64_t opset;
+  int depth = 0;
+};
 
 /// What a model's graphs share.
 struct Import {
@@ -20,6 +30,7 @@ struct Import {
   Device device;
   bool is_outline;
   std::map<std::string, std::pair<std::string, int>> problems;  // the first one's text, and a count
+  std::size_t function_nodes = 0;
 
   /// Faults of one kind, which are alike but for their subject, make one line.
   template <class Body>
@@ -44,17 +55,17 @@ struct Import {
   }
 };
 
-Graph import_graph(Import& import, GraphDef& def, const std::set<std::string>& outer);
+Graph import_graph(Import& import, GraphDef& def, const std::set<std::string>& outer, Scope scope);
 
 class Reader : public NodeReader {
  public:
-  Reader(Import& import, NodeDef& node)
-      : NodeReader(node, import.model.opset), inputs(node.inputs), import_(import) {}
+  Reader(Import& import, NodeDef& node, Scope scope)
+      : NodeReader(node, scope.opset), inputs(node.inputs), import_(import), scope_(scope) {}
 
   Subgraph subgraph(const std::string& name) override {
     GraphDef& body = *required<std::shared_ptr<GraphDef>>(name);
     const std::set<std::string> outer = outer_names(body);
-    const auto graph = std::make_shared<const Graph>(import_graph(import_, body, outer));
+    const auto graph = std::make_shared<const Graph>(import_graph(import_, body, outer, scope_));
     inputs.insert(inputs.end(), outer.begin(), outer.end());
     return {graph, graph->inputs().size() - outer.size(), inputs.size() - outer.size()};
   }
@@ -75,21 +86,44 @@ class Reader : public NodeReader {
     return registry.tensor(std::vector<float>(list->begin(), list->end())).to(import_.device);
   }
 
-  Kernel kernel() try {
-    Kernel made =
-        def.domain.empty() ? read_standard_node(*this) : read_plugin_node(*this, import_.registry);
+  Kernel kernel() {
+    const auto function = import_.model.functions.find({def.full_op(), def.overload});
+    const bool is_function =
+        function != import_.model.functions.end() && !find_plugin_op(def, import_.registry);
+    Kernel made = is_function          ? read_call(function->second)
+                  : def.domain.empty() ? read_standard_node(*this)
+                                       : read_plugin_node(*this, import_.registry);
     refuse_other_attributes();
     return made;
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::not_found || !import_.model.functions.contains(def.full_op()))
-      throw;
-    fail(error.kind(), "it is a function of the model; expand it with onnx.inliner");
   }
 
   std::vector<std::string> inputs;
 
  private:
+  Kernel read_call(const FunctionDef& function) {
+    if (scope_.depth == deepest_function || import_.function_nodes > most_function_nodes) {
+      fail(ErrorKind::file, "the model's functions nest over ", deepest_function,
+           " deep, or stand for over ", most_function_nodes, " nodes");
+    }
+    if (function.opset > newest_opset)
+      fail(ErrorKind::file, "its function's opset is ", function.opset,
+           ", and the newest that tl knows is ", newest_opset);
+    for (const std::string& name : function.attributes) ignore(name);
+    GraphDef body = instantiate(function, def, import_.function_nodes);
+    const Scope scope{function.opset != 0 ? function.opset : opset, scope_.depth + 1};
+    const Subgraph call{std::make_shared<const Graph>(import_graph(import_, body, {}, scope)),
+                        body.inputs.size(), 0};
+    return [call](const Arguments& in) {
+      Tensors given;
+      for (Value& input : in.values) {
+        if (input.has_value()) given.push_back(std::exchange(input, std::nullopt).as<Tensor>());
+      }
+      return call(in, std::move(given));
+    };
+  }
+
   Import& import_;
+  Scope scope_;
 };
 
 Slot slot_of(const Graph& graph, const std::string& name) {
@@ -99,8 +133,8 @@ Slot slot_of(const Graph& graph, const std::string& name) {
   return found->second;
 }
 
-void import_node(Import& import, Graph& graph, NodeDef& def) {
-  Reader reader(import, def);
+void import_node(Import& import, Graph& graph, NodeDef& def, Scope scope) {
+  Reader reader(import, def, scope);
   Node node{def.full_op()};
   const auto attempt = [&](const auto& body) { import.attempt(node.op, node.op, body); };
   if (node.op == "Constant") {
@@ -140,7 +174,7 @@ Port import_port(Import& import, const char* role, const Declaration& declaratio
   return port;
 }
 
-Graph import_graph(Import& import, GraphDef& def, const std::set<std::string>& outer) {
+Graph import_graph(Import& import, GraphDef& def, const std::set<std::string>& outer, Scope scope) {
   Graph graph(import.registry, import.device);
   for (StoredTensor& stored : def.initializers) {
     Tensor weight;
@@ -148,12 +182,17 @@ Graph import_graph(Import& import, GraphDef& def, const std::set<std::string>& o
     graph.add_weight(stored.name, weight);
   }
   for (const Declaration& input : def.inputs) {
-    // Older files list their weights among the inputs.
-    if (!graph.weights().contains(input.port.name))
-      graph.add_input(import_port(import, "input", input));
+    Port port = import_port(import, "input", input);
+    // An initializer with an input's name is that input's default.
+    if (graph.weights().contains(port.name)) {
+      graph.declare_weight(port);
+    } else {
+      graph.add_input(std::move(port));
+    }
   }
+  bypass_split_sequences(def);
   for (const std::string& name : outer) graph.add_input({name});
-  for (NodeDef* node : running_order(def)) import_node(import, graph, *node);
+  for (NodeDef* node : running_order(def)) import_node(import, graph, *node, scope);
   for (const Declaration& output : def.outputs) {
     Port port = import_port(import, "output", output);
     import.attempt("", "an output", [&] {
@@ -169,7 +208,7 @@ Graph import_graph(Import& import, GraphDef& def, const std::set<std::string>& o
 
 Outline outline_model(const Registry& registry, Model& model) try {
   Import import{registry, model, cpu, /*is_outline=*/true};
-  Outline outline{import_graph(import, model.graph, {})};
+  Outline outline{import_graph(import, model.graph, {}, {model.opset})};
   const bool needs_opset =
       std::ranges::any_of(model.graph.nodes, &std::string::empty, &NodeDef::domain);
   if (model.opset > newest_opset || (model.opset < 1 && needs_opset)) {
@@ -195,7 +234,7 @@ Graph import_model(const Registry& registry, Model& model, const Device& device)
          fmt::format("cannot run {}:\n  {}", model.path.string(), fmt::join(problems, "\n  ")));
   }
   Import import{registry, model, device, /*is_outline=*/false};
-  return import_graph(import, model.graph, {});
+  return import_graph(import, model.graph, {}, {model.opset});
 }
 
 }  // namespace tl::onnx

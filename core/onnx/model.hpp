@@ -35,9 +35,15 @@ struct Declaration {
 
 struct GraphDef;
 
+/// In a function's body: the value of this attribute of the node that calls it.
+struct AttributeReference {
+  std::string name;
+};
+
 /// The first is for the kinds that no op here takes.
-using Attribute = std::variant<std::monostate, std::int64_t, double, std::string, Shape,
-                               std::vector<double>, StoredTensor, std::shared_ptr<GraphDef>>;
+using Attribute =
+    std::variant<std::monostate, std::int64_t, double, std::string, Shape, std::vector<double>,
+                 StoredTensor, std::shared_ptr<GraphDef>, AttributeReference>;
 
 struct NodeDef {
   std::string name;
@@ -46,6 +52,7 @@ struct NodeDef {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::map<std::string, Attribute> attributes;
+  std::string overload{};  ///< tells a model's functions of one name apart
 
   std::string full_op() const { return domain.empty() ? op : domain + "." + op; }
 };
@@ -57,11 +64,19 @@ struct GraphDef {
   std::vector<NodeDef> nodes;
 };
 
+struct FunctionDef {
+  GraphDef body;
+  std::int64_t opset = 0;  ///< 0 if it names none
+  std::set<std::string> attributes;
+  std::map<std::string, Attribute> defaults;
+};
+
 struct Model {
   std::filesystem::path path;
   std::string producer;
-  std::int64_t opset = 0;           ///< of ONNX's own domain
-  std::set<std::string> functions;  ///< that the model defines, as `full_op` gives them
+  std::int64_t opset = 0;  ///< of ONNX's own domain
+  /// By `full_op` and overload.
+  std::map<std::pair<std::string, std::string>, FunctionDef> functions;
   GraphDef graph;
 };
 

@@ -10,8 +10,9 @@ namespace tl::onnx {
 namespace {
 
 const Operator* find_operator(std::string_view name) {
-  for (const Operators list : {elementwise_operators(), reducing_operators(), shaping_operators(),
-                               slicing_operators(), control_operators()}) {
+  for (const Operators list :
+       {elementwise_operators(), reducing_operators(), shaping_operators(), slicing_operators(),
+        indexing_operators(), layer_operators(), control_operators()}) {
     const auto found = std::ranges::find(list, name, &Operator::name);
     if (found != list.end()) return &*found;
   }
@@ -103,6 +104,16 @@ Kernel read_standard_node(NodeReader& node) {
   const bool is_list = op->required_inputs == 1 && op->most_inputs == many;
   node.require_inputs(0, std::max(op->required_inputs, is_list ? node.def.inputs.size() : 0));
   return op->read(node);
+}
+
+Tensor part_of(const Tensor& x, std::int64_t axis, std::int64_t begin, std::int64_t end,
+               std::int64_t step) {
+  const std::size_t along = resolve_axis(axis, x.ndim());
+  SliceConfig part{Shape(x.ndim(), 0), x.shape(), Shape(x.ndim(), 1)};
+  part.starts[along] = begin;
+  part.limits[along] = end;
+  part.strides[along] = step;
+  return slice(x, part);
 }
 
 Tensor flattened(const Tensor& x, std::int64_t axis) {

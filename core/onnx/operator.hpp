@@ -122,10 +122,16 @@ Operators elementwise_operators();
 Operators reducing_operators();
 Operators shaping_operators();
 Operators slicing_operators();
+Operators indexing_operators();
+Operators layer_operators();
 Operators control_operators();
+
+Kernel read_einsum(NodeReader& node);
 
 /// For a node of ONNX's own domain.
 Kernel read_standard_node(NodeReader& node);
+/// The name of the registry's op that a node means, if it has one.
+std::optional<std::string> find_plugin_op(const NodeDef& node, const Registry& registry);
 Kernel read_plugin_node(NodeReader& node, const Registry& registry);
 
 /// Such a constant stays on the CPU, where reading it waits for nothing.
@@ -143,6 +149,10 @@ inline Tensor widened(const Tensor& x) {
   return as_dtype(x,
                   dtypes::inexact.contains(x.dtype()) ? compute_dtype(x.dtype()) : DType::float64);
 }
+
+/// The elements from `begin` to `end` along one axis.
+Tensor part_of(const Tensor& x, std::int64_t axis, std::int64_t begin, std::int64_t end,
+               std::int64_t step = 1);
 
 /// With the axes before `axis` as rows, and the rest as columns.
 Tensor flattened(const Tensor& x, std::int64_t axis);

@@ -4,7 +4,6 @@
 #include <queue>
 
 namespace tl::onnx {
-namespace {
 
 std::set<std::string> names_read(const NodeDef& node) {
   std::set<std::string> names(node.inputs.begin(), node.inputs.end());
@@ -15,8 +14,6 @@ std::set<std::string> names_read(const NodeDef& node) {
   names.erase("");
   return names;
 }
-
-}  // namespace
 
 std::set<std::string> outer_names(const GraphDef& graph) {
   std::set<std::string> names;

@@ -6,6 +6,9 @@
 
 namespace tl::onnx {
 
+/// Its inputs, and what its graphs take from around them.
+std::set<std::string> names_read(const NodeDef& node);
+
 /// Those that a graph takes from the graphs around it.
 std::set<std::string> outer_names(const GraphDef& graph);
 

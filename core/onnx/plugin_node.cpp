@@ -7,13 +7,10 @@
 namespace tl::onnx {
 namespace {
 
-std::string op_name(const NodeDef& node, const Registry& registry) {
+std::string full_name(const NodeDef& node) {
   std::string plugin = node.domain;
   std::ranges::replace(plugin, '.', '_');  // a plugin's name has no dots
-  std::string full = plugin + "." + node.op;
-  if (registry.contains(full)) return full;
-  if (std::ranges::count(registry.list_ops(), node.op) != 0) return node.op;  // added in-process
-  return registry.get(full).name;  // which fails, and suggests
+  return plugin + "." + node.op;
 }
 
 std::optional<Value> read_attribute(NodeReader& node, const AttributeDescription& attribute) {
@@ -34,9 +31,17 @@ std::optional<Value> read_attribute(NodeReader& node, const AttributeDescription
 
 }  // namespace
 
+std::optional<std::string> find_plugin_op(const NodeDef& node, const Registry& registry) {
+  if (registry.contains(full_name(node))) return full_name(node);
+  const bool is_in_process =
+      registry.contains(node.op) && std::ranges::count(registry.list_ops(), node.op) != 0;
+  if (is_in_process) return node.op;
+  return std::nullopt;
+}
+
 Kernel read_plugin_node(NodeReader& node, const Registry& registry) {
-  std::string name = op_name(node.def, registry);
-  registry.schema(name);  // so that a plugin that does not load is known now
+  std::string name = find_plugin_op(node.def, registry).value_or(full_name(node.def));
+  registry.schema(name);  // so that an op that is missing, or does not load, is known now
   const OpDescription& op = registry.get(name);
   const bool is_variadic = !op.inputs.empty() && op.inputs.back().variadic;
   if ((node.def.inputs.size() > op.inputs.size() && !is_variadic) ||

@@ -1,11 +1,13 @@
 // The one file that sees protobuf.
 
+#include <google/protobuf/unknown_field_set.h>
 #include <onnx/onnx_pb.h>
 
 #include <cerrno>
 #include <cstring>
 #include <fstream>
 
+#include "../files/substitutes.hpp"
 #include "model.hpp"
 
 namespace tl::onnx {
@@ -78,6 +80,7 @@ GraphDef take_graph(proto::GraphProto& graph);
 
 Attribute take_attribute(proto::AttributeProto& attribute) {
   using Kind = proto::AttributeProto;
+  if (!attribute.ref_attr_name().empty()) return AttributeReference{attribute.ref_attr_name()};
   switch (attribute.type()) {
     case Kind::INT:
       return attribute.i();
@@ -98,6 +101,66 @@ Attribute take_attribute(proto::AttributeProto& attribute) {
   }
 }
 
+// These fields are newer than Debian 12's onnx library, so they are read by number.
+constexpr int node_overload_field = 8;
+constexpr int function_defaults_field = 11;
+constexpr int function_overload_field = 13;
+
+std::vector<std::string> read_field(const google::protobuf::Message& message, int number) {
+  google::protobuf::UnknownFieldSet fields;
+  fields.ParseFromString(message.SerializeAsString());
+  std::vector<std::string> values;
+  for (int i = 0; i < fields.field_count(); ++i) {
+    const auto& field = fields.field(i);
+    if (field.number() == number && field.type() == field.TYPE_LENGTH_DELIMITED)
+      values.emplace_back(field.length_delimited());
+  }
+  return values;
+}
+
+std::string read_overload(const google::protobuf::Message& message, int number) {
+  const std::vector<std::string> values = read_field(message, number);
+  return values.empty() ? "" : values.back();
+}
+
+NodeDef take_node(proto::NodeProto& node) {
+  NodeDef def{node.name(),
+              plain_domain(node.domain()),
+              node.op_type(),
+              {node.input().begin(), node.input().end()},
+              {node.output().begin(), node.output().end()}};
+  for (auto& attribute : *node.mutable_attribute()) {
+    def.attributes[attribute.name()] = take_attribute(attribute);
+  }
+  node.clear_attribute();  // or reading the overload would copy them
+  def.overload = read_overload(node, node_overload_field);
+  return def;
+}
+
+std::int64_t standard_opset(const auto& imports) {
+  std::int64_t version = 0;
+  for (const auto& opset : imports) {
+    if (plain_domain(opset.domain()).empty()) version = opset.version();
+  }
+  return version;
+}
+
+FunctionDef take_function(proto::FunctionProto& function) {
+  FunctionDef def{.opset = standard_opset(function.opset_import()),
+                  .attributes = {function.attribute().begin(), function.attribute().end()}};
+  for (const std::string& name : function.input()) def.body.inputs.push_back({{name}});
+  for (const std::string& name : function.output()) def.body.outputs.push_back({{name}});
+  for (auto& node : *function.mutable_node()) def.body.nodes.push_back(take_node(node));
+  function.clear_node();
+  for (const std::string& bytes : read_field(function, function_defaults_field)) {
+    proto::AttributeProto attribute;
+    attribute.ParseFromString(bytes);
+    def.attributes.insert(attribute.name());
+    def.defaults[attribute.name()] = take_attribute(attribute);
+  }
+  return def;
+}
+
 GraphDef take_graph(proto::GraphProto& graph) {
   GraphDef def;
   for (const auto& input : graph.input()) def.inputs.push_back(read_declaration(input));
@@ -106,16 +169,7 @@ GraphDef take_graph(proto::GraphProto& graph) {
   for (const auto& tensor : graph.sparse_initializer()) {
     def.initializers.push_back({tensor.values().name(), sparse});
   }
-  for (auto& node : *graph.mutable_node()) {
-    NodeDef& added = def.nodes.emplace_back(NodeDef{node.name(),
-                                                    plain_domain(node.domain()),
-                                                    node.op_type(),
-                                                    {node.input().begin(), node.input().end()},
-                                                    {node.output().begin(), node.output().end()}});
-    for (auto& attribute : *node.mutable_attribute()) {
-      added.attributes[attribute.name()] = take_attribute(attribute);
-    }
-  }
+  for (auto& node : *graph.mutable_node()) def.nodes.push_back(take_node(node));
   return def;
 }
 
@@ -123,6 +177,7 @@ proto::ModelProto parse(const std::filesystem::path& path) {
   const auto refuse = [&](const auto&... reason) {
     fail(ErrorKind::file, "cannot read ", path.string(), ": ", reason...);
   };
+  if (const std::string reason = files::why_not_the_file(path); !reason.empty()) refuse(reason);
   std::error_code error;
   const std::uintmax_t size = std::filesystem::file_size(path, error);
   if (error) refuse(error.message());
@@ -132,14 +187,9 @@ proto::ModelProto parse(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) refuse(std::strerror(errno));
   proto::ModelProto model;
-  if (model.ParseFromIstream(&file) && model.has_graph()) return model;
-
-  std::string start(23, '\0');
-  std::ifstream(path).read(start.data(), std::ssize(start));
-  refuse(start == "version https://git-lfs"
-             ? "it is a Git LFS pointer; fetch the model itself"
-             : "it is not an ONNX model, is cut short, or nests graphs over 31 deep");
-  return {};
+  if (!model.ParseFromIstream(&file) || !model.has_graph())
+    refuse("it is not an ONNX model, is cut short, or nests graphs over 31 deep");
+  return model;
 }
 
 }  // namespace
@@ -151,12 +201,12 @@ void tl_read_onnx(const std::filesystem::path& path, tl::onnx::Model& model) {
   model.path = path;
   model.producer = file.producer_name();
   if (!file.producer_version().empty()) model.producer += " " + file.producer_version();
-  for (const auto& opset : file.opset_import()) {
-    if (plain_domain(opset.domain()).empty()) model.opset = opset.version();
-  }
-  for (const auto& function : file.functions()) {
-    model.functions.insert(
-        NodeDef{.domain = plain_domain(function.domain()), .op = function.name()}.full_op());
+  model.opset = standard_opset(file.opset_import());
+  for (auto& function : *file.mutable_functions()) {
+    FunctionDef def = take_function(function);
+    const NodeDef call{.domain = plain_domain(function.domain()), .op = function.name()};
+    model.functions[{call.full_op(), read_overload(function, function_overload_field)}] =
+        std::move(def);
   }
   model.graph = take_graph(*file.mutable_graph());
 }

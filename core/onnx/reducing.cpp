@@ -1,10 +1,8 @@
-// Reductions, products, and the ops that normalise.
+// Reductions, products and softmaxes.
 
 #include <array>
-#include <numeric>
 
 #include "operator.hpp"
-#include "tensors.hpp"
 
 namespace tl::onnx {
 namespace {
@@ -91,34 +89,18 @@ Kernel read_along_axis(NodeReader& node) {
       };
 }
 
-Shape axes_from(std::int64_t first, const Tensor& x) {
-  const auto start = static_cast<std::int64_t>(resolve_axis(first, x.ndim()));
-  Shape axes(x.ndim() - start);
-  std::iota(axes.begin(), axes.end(), start);
-  return axes;
-}
-
-Kernel read_layer_normalization(NodeReader& node) {
-  return [first = node.integer("axis", -1), epsilon = node.real("epsilon", 1e-5F),
-          stashed = to_dtype(node.integer("stash_type", 1))](const Arguments& in) {
-    const Shape axes = axes_from(first, in[0]);
-    const Tensor centre = mean(widened(in[0]), axes, true);
-    const Tensor offset = widened(in[0]) - centre;
-    const Tensor variance = mean(offset * offset, axes, true);
-    const Tensor scale = reciprocal(sqrt(variance + epsilon));
-    Tensor y = offset * scale * widened(in[1]);
-    if (in[2].defined()) y += widened(in[2]);
-    return Tensors{as_dtype(y, in[0].dtype()), as_dtype(centre, stashed), as_dtype(scale, stashed)};
-  };
-}
-
-Kernel read_rms_normalization(NodeReader& node) {
-  node.ignore("stash_type");  // it is never less than float32 here
-  return [first = node.integer("axis", -1),
-          epsilon = node.real("epsilon", 1e-5F)](const Arguments& in) {
-    const Tensor x = widened(in[0]);
-    const Tensor mean_square = mean(x * x, axes_from(first, x), true);
-    return as_dtype(x / sqrt(mean_square + epsilon) * widened(in[1]), in[1].dtype());
+Kernel read_cumsum(NodeReader& node) {
+  return [is_exclusive = node.flag("exclusive"),
+          is_reversed = node.flag("reverse")](const Arguments& in) {
+    const std::int64_t axis = as_dtype(in[1], DType::int64).item<std::int64_t>();
+    Tensor x = is_reversed ? reverse(in[0], axis) : in[0];
+    if (is_exclusive && x.numel() != 0) {
+      PadConfig shift{Shape(x.ndim()), Shape(x.ndim())};
+      shift.low[resolve_axis(axis, x.ndim())] = 1;
+      shift.high[resolve_axis(axis, x.ndim())] = -1;
+      x = pad(x, shift);
+    }
+    return is_reversed ? reverse(cumsum(x, axis), axis) : cumsum(x, axis);
   };
 }
 
@@ -154,12 +136,12 @@ Kernel read_gemm(NodeReader& node) {
 constexpr std::array reducing = std::to_array<Operator>({
     {"ArgMax", 1, 1, read_arg_extreme<true>},
     {"ArgMin", 1, 1, read_arg_extreme<false>},
+    {"CumSum", 2, 2, read_cumsum},
+    {"Einsum", 1, many, read_einsum},
     {"Gemm", 2, 3, read_gemm},
     {"Hardmax", 1, 1, read_along_axis},
-    {"LayerNormalization", 2, 3, read_layer_normalization, /*most_outputs=*/3},
     {"LogSoftmax", 1, 1, read_along_axis},
     {"MatMul", 2, 2, read_matmul},
-    {"RMSNormalization", 2, 2, read_rms_normalization},
     {"ReduceL1", 1, 2, read_reduction<l1_norm>},
     {"ReduceL2", 1, 2, read_reduction<l2_norm>},
     {"ReduceLogSum", 1, 2, read_reduction<log_sum>},

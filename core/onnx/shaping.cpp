@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "operator.hpp"
+#include "tl/control_flow.hpp"
 
 namespace tl::onnx {
 namespace {
@@ -15,8 +16,12 @@ Kernel read_identity(NodeReader& /*node*/) {
 Kernel read_dropout(NodeReader& node) {
   node.ignore("ratio");
   node.ignore("seed");
-  if (node.has_input(2)) fail(ErrorKind::argument, "its training_mode input is not supported");
   return [has_bool_mask = node.opset >= 10](const Arguments& in) {
+    // The ratio is 0.5 if it is left out.
+    if (in[2].defined() && Condition(in[2]) && (!in[1].defined() || Condition(in[1]))) {
+      fail(ErrorKind::argument, "its training_mode is true, and tl drops nothing at random; ",
+           "export the model for inference");
+    }
     const Tensor one =
         in.registry.ones({}, has_bool_mask ? DType::boolean : in[0].dtype(), in[0].device());
     return Tensors{in[0], broadcast_in_dim(one, in[0].shape(), {})};

@@ -1,8 +1,10 @@
 // The ops that take parts of tensors, or join and pad them.
 
 #include <array>
+#include <numeric>
 
 #include "operator.hpp"
+#include "rewrites.hpp"
 #include "tl/control_flow.hpp"
 
 namespace tl::onnx {
@@ -11,33 +13,6 @@ namespace {
 Kernel read_concat(NodeReader& node) {
   return [axis = node.required<std::int64_t>("axis")](const Arguments& in) {
     return concatenate(in.all(), axis);
-  };
-}
-
-Kernel read_gather(NodeReader& node) {
-  return [axis = node.integer("axis", 0)](const Arguments& in) { return take(in[0], in[1], axis); };
-}
-
-Kernel read_gather_elements(NodeReader& node) {
-  return [named_axis = node.integer("axis", 0)](const Arguments& in) {
-    const auto [x, indices] = std::pair(in[0], in[1]);
-    const auto axis = static_cast<std::int64_t>(resolve_axis(named_axis, x.ndim()));
-    const Shape others = other_axes({axis}, x.ndim());
-    const auto fits = [&](std::int64_t other) { return in[1].shape(other) <= in[0].shape(other); };
-    if (indices.ndim() != x.ndim() || !std::ranges::all_of(others, fits)) {
-      fail(ErrorKind::shape, "the indices are ", indices.shape(), ", but the data is ", x.shape());
-    }
-    const Shape strides = row_major_strides(x.shape());
-    const auto counting = [&](std::int64_t count) {
-      return in.registry.arange(count).to(in[0].device());
-    };
-    // `take` checks the indices, and turns the negative ones.
-    Tensor positions = take(counting(x.shape(axis)), indices) * strides[axis];
-    for (const std::int64_t other : others) {
-      const Tensor steps = counting(indices.shape(other)) * strides[other];
-      positions += broadcast_in_dim(steps, indices.shape(), {other});
-    }
-    return take(reshape(x, {x.numel()}), positions);
   };
 }
 
@@ -64,6 +39,34 @@ Kernel read_split(NodeReader& node) {
       fail(ErrorKind::arity, "it has ", parts, " outputs for the sizes ", Dims(sizes));
     }
     return split(in[0], sizes, axis);
+  };
+}
+
+/// The inputs are the tensor, the part's position, and SplitToSequence's size or list of sizes.
+Kernel read_part_of_split(NodeReader& node) {
+  return [axis = node.integer("axis", 0),
+          keeps_axis = node.flag("keepdims", true)](const Arguments& in) {
+    const std::int64_t extent = in[0].shape(axis);
+    const bool is_list = in[2].defined() && in[2].ndim() != 0;
+    const Shape sizes = in.integers(2).value_or(Shape{1});
+    const auto fits = [&](std::int64_t size) { return size >= 0 && size <= extent; };
+    if (is_list
+            ? !std::ranges::all_of(sizes, fits) || std::reduce(sizes.begin(), sizes.end()) != extent
+            : sizes[0] < 1) {
+      fail(ErrorKind::shape, "the sizes ", Dims(sizes), " do not make up axis ", axis, " of ",
+           in[0].shape());
+    }
+    const std::int64_t parts =
+        is_list ? std::ssize(sizes) : extent / sizes[0] + (extent % sizes[0] != 0 ? 1 : 0);
+    std::int64_t at = as_dtype(in[1], DType::int64).item<std::int64_t>();
+    if (at < -parts || at >= parts)
+      fail(ErrorKind::value, "there is no part ", at, " among ", parts);
+    if (at < 0) at += parts;
+    const std::int64_t begin =
+        is_list ? std::reduce(sizes.begin(), sizes.begin() + at) : at * sizes[0];
+    const Tensor part =
+        part_of(in[0], axis, begin, begin + std::min(sizes[is_list ? at : 0], extent - begin));
+    return keeps_axis || in[2].defined() ? part : squeeze(part, axis);
   };
 }
 
@@ -174,11 +177,10 @@ Kernel read_pad(NodeReader& node) {
 
 constexpr std::array slicing = std::to_array<Operator>({
     {"Concat", 1, many, read_concat},
-    {"Gather", 2, 2, read_gather},
-    {"GatherElements", 2, 2, read_gather_elements},
     {"Pad", 1, 4, read_pad},
     {"Slice", 1, 5, read_slice},
     {"Split", 1, 2, read_split, /*most_outputs=*/many},
+    {part_of_split, 2, 3, read_part_of_split},
     {"Trilu", 1, 2, read_trilu},
 });
 

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <fstream>
 
+#include "../files/substitutes.hpp"
 #include "../src/storage.hpp"
 
 namespace tl::onnx {
@@ -42,6 +43,8 @@ fs::path data_file(const std::string& location, const fs::path& model) {
   if (!is_within(file, folder) && !is_within(file, fs::canonical(model).parent_path()))
     refuse("is a link that leaves the model's folder");
   if (!fs::is_regular_file(file)) refuse("is not a file");
+  if (const std::string reason = files::why_not_the_file(file); !reason.empty())
+    refuse("cannot be read: ", reason);
   return file;
 }
 

@@ -26,9 +26,9 @@ MemorySource memory_of(const Accelerator* accelerator) {
 
 }  // namespace
 
-Accelerator::Accelerator(const tl_host* host, const tl_device_def& source, std::int32_t index,
+Accelerator::Accelerator(const tl_host* host, Provided<tl_device_def> source, std::int32_t index,
                          std::size_t cache_bytes)
-    : def(source),
+    : def(std::move(source)),
       device{{def.type, index}, def.name},
       state(open_state(host, def, index), def.close),
       allocator(memory_of(this), cache_bytes) {}

@@ -15,13 +15,14 @@ namespace tl::core {
 /// An open device other than the CPU. Wherever the core takes a pointer to one, null is the CPU.
 class Accelerator {
  public:
-  Accelerator(const tl_host* host, const tl_device_def& source, std::int32_t index,
+  Accelerator(const tl_host* host, Provided<tl_device_def> source, std::int32_t index,
               std::size_t cache_bytes);
 
   /// Calls one of `def`'s functions on this device's state.
   template <class Callback, class... Arguments>
   void call(Callback callback, Arguments... arguments) const {
     const InsideKernel inside;
+    const Setting plugin(this_thread.plugin, def.plugin.c_str());
     call_plugin(callback, state.get(), arguments...);
   }
 
@@ -38,7 +39,7 @@ class Accelerator {
   void require_dtype(DType dtype) const;
   void set_stream(void* stream) const;
 
-  const tl_device_def def;
+  const Provided<tl_device_def> def;
   const Device device;
   const std::unique_ptr<void, void (*)(void*)> state;
   Allocator allocator;  // after `state`, so that it is emptied first

@@ -100,6 +100,11 @@ void Allocator::set_cap(std::size_t cap) {
   shrink_to(cap);
 }
 
+void Allocator::empty() {
+  const std::lock_guard lock(mutex_);
+  shrink_to(0);
+}
+
 std::size_t Allocator::cached_bytes() const {
   const std::lock_guard lock(mutex_);
   return cached_;

@@ -35,6 +35,7 @@ class Allocator {
   Buffer allocate(std::size_t bytes);
   void release(Buffer buffer) noexcept;
   void set_cap(std::size_t cap);
+  void empty();
   std::size_t cached_bytes() const;
 
  private:

@@ -80,7 +80,7 @@ TensorList run_one_off(const Invocation& call, const TensorList& upstream) {
 TensorList differentiate(Runtime& runtime, const Invocation& call, const TensorList& upstream,
                          Wanted wanted, Backlog* backlog) {
   const InsideKernel inside;
-  const Setting running(this_thread.running, call.op);
+  const Running running(call.op);
   if (call.op == nullptr) return run_one_off(call, upstream);
   const tl_kernel_def* kernel = call.kernel;
   if (call.has_backward_loop())
@@ -94,6 +94,7 @@ TensorList differentiate(Runtime& runtime, const Invocation& call, const TensorL
       }
     }
     const CurrentDevice current(call.accelerator);
+    const Setting plugin(this_thread.plugin, call.kernels_plugin());
     return run_backward_callback(runtime, call, kernel->backward, given, wanted);
   }
   if (call.op->def.gradient == nullptr) {

@@ -168,6 +168,18 @@ DType shared_dtype(const Invocation& call, const Arguments& arguments) {
   return first < arguments.size() ? dtype_at(first) : natural_dtype(widest_number, op.dtypes);
 }
 
+/// Arithmetic on a half type is done in float32, so a number need not lose its digits or its range.
+DType number_dtype(const Invocation& call, std::size_t index) {
+  const tl_op_def& op = call.op->def;
+  if (op.form != TL_FORM_ELEMENTWISE || !dtypes::halves.contains(call.dtype)) return call.dtype;
+  // The ops that a gradient's rule calls would refuse a mix of dtypes.
+  const bool is_read_by_rule = op.gradient != nullptr && !call.has_backward_loop() &&
+                               !call.input_has(index, TL_INPUT_GRADIENT_IGNORES_DATA);
+  const bool is_rounded = (op.flags & TL_OP_ROUNDS_NUMBERS) != 0 ||
+                          call.kernel->loop_output == TL_BOOL || is_read_by_rule;
+  return is_rounded ? call.dtype : call.loop_dtype(index);
+}
+
 Tensor make_input(Runtime& runtime, const Invocation& call, std::size_t index,
                   const tl_value& given) {
   const tl_input_def& input = call.op->input(index);
@@ -199,8 +211,8 @@ Tensor make_input(Runtime& runtime, const Invocation& call, std::size_t index,
                                     : "' must be a tensor or a number; got ",
          static_cast<ValueType>(number.type));
   }
-  MutableTensor tensor =
-      allocate(runtime, nullptr, {}, own.empty() ? call.dtype : natural_dtype(number, own));
+  MutableTensor tensor = allocate(
+      runtime, nullptr, {}, own.empty() ? number_dtype(call, index) : natural_dtype(number, own));
   store_number(number, tensor.dtype(), left_out ? Fit::as_cast : Fit::required,
                tensor.mutable_bytes());
   // A device's elementwise kernel takes it as an argument, which saves a launch.

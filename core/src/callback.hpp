@@ -13,6 +13,12 @@ const char* last_error();
 void set_last_error(const char* message);
 extern constinit thread_local bool has_last_error;
 
+/// A device, or a kernel for another plugin's op, and the plugin that has it.
+template <class Def>
+struct Provided : Def {
+  std::string plugin;
+};
+
 [[noreturn]] void throw_status(tl_status status);
 
 template <class Callback, class... Arguments>

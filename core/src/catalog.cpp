@@ -45,6 +45,7 @@ const Op& Catalog::find(std::string_view name) {
   struct Recent {
     std::uint64_t edition;
     const Op* op;
+    std::optional<const char*> caller;  // for a short name, whose meaning may depend on it
     std::size_t length;
     std::array<char, 40> name;
   };
@@ -54,14 +55,17 @@ const Op& Catalog::find(std::string_view name) {
                                       : (length * 7 + name[length - 2] * 5U + name[length - 1]) %
                                             recents.size()];
   const std::uint64_t edition = edition_.load(std::memory_order_acquire);
-  if (recent.edition == edition && name == std::string_view(recent.name.data(), recent.length))
+  if (recent.edition == edition && name == std::string_view(recent.name.data(), recent.length) &&
+      (!recent.caller || *recent.caller == this_thread.plugin)) {
     return *recent.op;
+  }
 
   Entry& found = entry(name);
   if (found.op.load(std::memory_order_acquire) == nullptr) load(*found.plugin);
   const Op* op = found.op.load(std::memory_order_acquire);
   if (length <= recent.name.size()) {
-    recent = {edition, op, length};
+    const bool is_short = name.find('.') == std::string_view::npos;
+    recent = {edition, op, is_short ? std::optional(this_thread.plugin) : std::nullopt, length};
     name.copy(recent.name.data(), length);
   }
   return *op;
@@ -82,7 +86,7 @@ const tl_kernel_def* Catalog::added_kernel(const OpDescription& op, std::string_
   return nullptr;
 }
 
-const tl_device_def& Catalog::device(std::string_view name) {
+const Provided<tl_device_def>& Catalog::device(std::string_view name) {
   std::shared_lock lock(names_mutex_);
   const auto found = devices_.find(name);
   if (found == devices_.end()) fail(ErrorKind::device, "its plugin has been unloaded");
@@ -117,13 +121,22 @@ Catalog::Entry& Catalog::entry(std::string_view name) const {
   const auto found = names_.find(name);
   if (found == names_.end()) fail_unknown(name);
   const std::vector<Entry*>& meanings = found->second;
-  if (meanings.size() > 1 && meanings.front()->plugin != nullptr) {
-    std::set<std::string> choices;
-    for (const Entry* meaning : meanings) choices.insert(meaning->description->full_name());
-    fail(ErrorKind::argument, "several plugins define '", name, "'; write ",
-         fmt::format("{}", fmt::join(choices, " or ")));
-  }
-  return *meanings.front();
+  if (meanings.size() == 1 || meanings.front()->plugin == nullptr) return *meanings.front();
+  // A standard op gives way, so that a new one never breaks the users of a third party's. But what
+  // a plugin calls must not change because an unrelated one has been loaded.
+  const auto caller = plugins_.find(this_thread.plugin != nullptr ? this_thread.plugin : "");
+  const auto is_preferred = [&](const Entry* meaning) {
+    const std::string& owner = meaning->description->plugin;
+    if (caller == plugins_.end()) return !is_standard_plugin(owner);
+    return owner == caller->first ||
+           std::ranges::count(caller->second->installed.description.dependencies, owner) != 0;
+  };
+  if (std::ranges::count_if(meanings, is_preferred) == 1)
+    return **std::ranges::find_if(meanings, is_preferred);
+  std::set<std::string> choices;
+  for (const Entry* meaning : meanings) choices.insert(meaning->description->full_name());
+  fail(ErrorKind::argument, "several plugins define '", name, "'; write ",
+       fmt::format("{}", fmt::join(choices, " or ")));
 }
 
 void Catalog::fail_unknown(std::string_view name) const {

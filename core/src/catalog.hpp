@@ -16,6 +16,7 @@
 #include "library.hpp"
 #include "op.hpp"
 #include "storage.hpp"
+#include "tl/registry.hpp"
 
 namespace tl::core {
 
@@ -27,7 +28,7 @@ class Catalog {
  public:
   Catalog(Runtime& runtime, InstructionSet widest) : runtime_(runtime), widest_(widest) {}
 
-  void scan(const std::filesystem::path& folder);
+  void scan(const std::filesystem::path& folder, NameClash clash);
   void add(std::unique_ptr<Op> op, bool replacing);
   void reload(std::string_view plugin);
   void unload(std::string_view plugin);
@@ -37,7 +38,7 @@ class Catalog {
   const OpDescription& describe(std::string_view name) const { return *entry(name).description; }
   /// The first on the search path, or null. These two load the plugin if this is its first use.
   const tl_kernel_def* added_kernel(const OpDescription& op, std::string_view device, DType dtype);
-  const tl_device_def& device(std::string_view name);
+  const Provided<tl_device_def>& device(std::string_view name);
   /// From the manifests alone, as are those below.
   std::vector<std::string> device_names() const;
   std::vector<KernelDescription> kernels_of(const OpDescription& op) const;
@@ -76,7 +77,8 @@ class Catalog {
   template <class Mapped>
   using ByName = std::unordered_map<std::string, Mapped, Hash, std::equal_to<>>;
 
-  void scan_manifest(const std::filesystem::path& path, const std::filesystem::path& folder);
+  void note_problem(const Error& error);
+  void refuse_name_clashes(const std::vector<InstalledPlugin>& found) const;
   void install(InstalledPlugin plugin, const std::filesystem::path& folder);
   void load(Plugin& plugin);
   Plugin& replaceable(std::string_view name) const;

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "catalog.hpp"
 #include "manifest.hpp"
+#include "plugin_folder.hpp"
 #include "runtime.hpp"
 
 namespace tl::core {
@@ -17,8 +17,9 @@ namespace {
 
 [[noreturn]] void refuse_as_second(const InstalledPlugin& plugin, const std::string& rival,
                                    const InstalledPlugin& first) {
-  fail(ErrorKind::plugin, "ignoring ", plugin.manifest.string(), ": ", rival,
-       " was found first, at ", first.manifest.string(), "; remove or rename one");
+  fail(ErrorKind::plugin, "ignoring ", plugin.manifest.string(), " (version ",
+       plugin.description.version, "): ", rival, " was found first, at ", first.manifest.string(),
+       " (version ", first.description.version, "); remove or rename one");
 }
 
 }  // namespace
@@ -31,37 +32,58 @@ Catalog::Plugin::Plugin(InstalledPlugin found) : installed(std::move(found)) {
   }
 }
 
-void Catalog::scan(const fs::path& folder) {
-  std::set<fs::path> manifests;
-  try {
-    // Absolute, as libraries load later, when the current folder may have changed.
-    for (const auto& file : fs::directory_iterator(fs::canonical(folder))) {
-      const bool hidden = file.path().filename().string().starts_with('.');
-      std::error_code reported_later;
-      const bool is_other_thing =
-          file.is_directory(reported_later) || file.is_other(reported_later);
-      if (file.path().extension() == ".json" && !hidden && !is_other_thing)
-        manifests.insert(file.path());
+void Catalog::scan(const fs::path& folder, NameClash clash) {
+  std::vector<InstalledPlugin> found;
+  for (const fs::path& path : files_in(folder)) {
+    if (path.extension() != ".json") continue;
+    try {
+      if (auto description = read_if_manifest(path)) {
+        found.push_back({std::move(*description), path});
+      } else {
+        runtime_.logger.write(LogLevel::info,
+                              "skipped " + path.string() + ": it is not a manifest");
+      }
+    } catch (const Error& error) {
+      note_problem(error);
     }
-  } catch (const fs::filesystem_error& error) {
-    fail(ErrorKind::file, "cannot read the plugin folder ", folder.string(), ": ",
-         error.code().message());
   }
-  for (const fs::path& manifest : manifests) scan_manifest(manifest, fs::absolute(folder));
+  const std::lock_guard loading(load_mutex_);
+  if (clash == NameClash::fail) refuse_name_clashes(found);
+  for (InstalledPlugin& plugin : found) {
+    try {
+      install(std::move(plugin), fs::absolute(folder));
+    } catch (const Error& error) {
+      note_problem(error);
+    }
+  }
 }
 
-void Catalog::scan_manifest(const fs::path& path, const fs::path& folder) try {
-  if (auto description = read_if_manifest(path)) {
-    install({std::move(*description), path}, folder);
-  } else {
-    runtime_.logger.write(LogLevel::info, "skipped " + path.string() + ": it is not a manifest");
-  }
-} catch (const Error& error) {
+void Catalog::note_problem(const Error& error) {
   std::unique_lock lock(names_mutex_);
   if (std::find(problems_.begin(), problems_.end(), error.what()) != problems_.end()) return;
   problems_.emplace_back(error.what());
   lock.unlock();
   runtime_.logger.write(LogLevel::warning, error.what());
+}
+
+void Catalog::refuse_name_clashes(const std::vector<InstalledPlugin>& found) const {
+  const std::shared_lock lock(names_mutex_);
+  for (const InstalledPlugin& plugin : found) {
+    const auto earlier = plugins_.find(plugin.description.name);
+    if (earlier == plugins_.end()) continue;
+    const Plugin& first = *earlier->second;
+    const bool is_rebuilt =
+        first.is_loaded && has_changed(first.contents.file, first.contents.file_version);
+    const std::string difference =
+        is_rebuilt ? first.contents.file.string() + " has changed since it was loaded"
+                   : difference_between(first.installed, plugin, found);
+    if (difference.empty()) continue;
+    fail(ErrorKind::plugin, "cannot load plugin '", earlier->first, "' ",
+         plugin.description.version, " from ", plugin.manifest.string(), ": version ",
+         first.installed.description.version, " was already found at ",
+         first.installed.manifest.string(), ", and ", difference,
+         "; start a new process that loads only one of them, or in C++ call reload or unload");
+  }
 }
 
 void Catalog::install(InstalledPlugin plugin, const fs::path& folder) {

@@ -77,6 +77,7 @@ Tensors split(const Tensor& x, const Shape& sizes, Axis axis) try {
 }
 
 void detail::note_result(const Tensor& result) {
+  core::import_lineage(result);
   for (core::TapeData* tape = core::this_thread.tape; tape != nullptr; tape = tape->outer) {
     tape->results.push_back(result.id());
   }

@@ -67,7 +67,8 @@ Accelerator* Devices::find_open(std::string_view name, std::int32_t index) const
   });
 }
 
-Accelerator* Devices::open(const tl_device_def& def, std::int32_t index) {
+Accelerator* Devices::open(const Provided<tl_device_def>& def, std::int32_t index) {
+  const Setting plugin(this_thread.plugin, def.plugin.c_str());
   const std::lock_guard lock(open_mutex_);
   if (Accelerator* found = find_open(def.name, index)) return found;
   const Accelerator* rival = first_open([&](const Accelerator& open) {
@@ -101,7 +102,8 @@ std::vector<DeviceStatus> Devices::survey() const {
                    runtime_.pool.threads())}};
   for (const std::string& name : runtime_.catalog().device_names()) {
     try {
-      const tl_device_def& def = runtime_.catalog().device(name);
+      const auto& def = runtime_.catalog().device(name);
+      const Setting plugin(this_thread.plugin, def.plugin.c_str());
       for (std::int32_t i = 0, count = count_devices(&runtime_, def); i < count; ++i) {
         list.push_back({fmt::format("{}:{}", name, i), true, describe_device(&runtime_, def, i),
                         DTypes(def.dtypes)});
@@ -122,8 +124,21 @@ void Devices::synchronize() const {
   }
 }
 
-void Devices::stop_caching() {
-  for (const auto& entry : entries_) entry->accelerator.allocator.set_cap(0);
+void Devices::for_each_allocator(const std::function<void(Allocator&)>& action) {
+  action(runtime_.allocator);
+  const std::lock_guard lock(open_mutex_);
+  for (const auto& entry : entries_) action(entry->accelerator.allocator);
+}
+
+void Devices::trim() const {
+  for (const Entry* entry = newest_; entry != nullptr; entry = entry->earlier) {
+    if (const auto trim = entry->accelerator.def.trim) entry->accelerator.call(trim);
+  }
+}
+
+void Devices::set_cache_limit(std::size_t bytes) {
+  cache_bytes_ = bytes;
+  for_each_allocator([&](Allocator& each) { each.set_cap(bytes); });
 }
 
 }  // namespace tl::core

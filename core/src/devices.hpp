@@ -27,7 +27,11 @@ class Devices {
   std::vector<DeviceStatus> survey() const;
 
   void synchronize() const;
-  void stop_caching();
+  /// These two take in the CPU. The limit also holds for devices that open later.
+  void for_each_allocator(const std::function<void(Allocator&)>& action);
+  void set_cache_limit(std::size_t bytes);
+  /// Has each device give the memory that it has pooled back to its driver.
+  void trim() const;
 
  private:
   struct Entry {
@@ -36,7 +40,7 @@ class Devices {
   };
 
   Accelerator* find_open(std::string_view name, std::int32_t index) const;
-  Accelerator* open(const tl_device_def& def, std::int32_t index);
+  Accelerator* open(const Provided<tl_device_def>& def, std::int32_t index);
 
   template <class Matches>
   Accelerator* first_open(Matches matches) const {
@@ -47,7 +51,7 @@ class Devices {
   }
 
   Runtime& runtime_;
-  std::size_t cache_bytes_;
+  std::atomic<std::size_t> cache_bytes_;
   std::mutex open_mutex_;
   std::vector<std::unique_ptr<Entry>> entries_;
   std::atomic<const Entry*> newest_ = nullptr;

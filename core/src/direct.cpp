@@ -55,7 +55,8 @@ Tensor run_directly(Runtime& runtime, const Op& op, std::span<const tl_value> op
     const InsideKernel inside;
     call_plugin(kernel->forward_loop, &loop);
   }
-  if (state.tape == nullptr) return output;
+  const bool has_lineage = needs_lineage();
+  if (state.tape == nullptr && !has_lineage) return output;
 
   Invocation call;  // with braces, g++ would clear all of it, slowly
   call.op = &op;
@@ -63,7 +64,8 @@ Tensor run_directly(Runtime& runtime, const Op& op, std::span<const tl_value> op
   call.dtype = static_cast<DType>(first.dtype);
   for (const tl_value& operand : operands) call.inputs.push_back(Tensor::share(operand.as.tensor));
   call.outputs.push_back(output);
-  record_invocation(std::move(call));
+  if (has_lineage) note_lineage(call);
+  if (state.tape != nullptr) record_invocation(std::move(call));
   return output;
 }
 

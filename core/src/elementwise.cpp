@@ -48,6 +48,7 @@ class TiledLoop {
   }
 
   void operator()(std::int64_t begin, std::int64_t end) const {
+    const Running running(loop_.op);
     alignas(64) std::array<std::byte, scratch_bytes> scratch;
     const auto slot = [&](std::int64_t at) { return scratch.data() + at * slot_length_; };
     std::array<const void*, max_loop_operands> in{};
@@ -139,6 +140,7 @@ void run_loop(Runtime& runtime, const Accelerator* accelerator, const Loop& loop
               const LoopOperands& inputs, const LoopOperands& outputs) {
   const std::int64_t count = element_count(shape);
   if (count == 0) return;
+  const Running running(loop.op);
   if (accelerator != nullptr) return runtime.programs.run(*accelerator, loop, inputs, outputs);
   if (count <= longest_tile && run_in_place(runtime, loop, count, inputs, outputs)) return;
   runtime.pool.parallel_for(count, parallel_grain,

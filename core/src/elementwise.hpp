@@ -5,6 +5,7 @@
 #include <boost/container/static_vector.hpp>
 #include <span>
 
+#include "op.hpp"
 #include "storage.hpp"
 
 namespace tl::core {
@@ -25,6 +26,7 @@ struct Loop {
   DType dtype;
   void* state = nullptr;
   std::span<const tl_value> attributes{};
+  const Op* op = nullptr;  ///< null for the core's own loops
   bool only_copies = false;
 };
 

@@ -69,11 +69,22 @@ void run_elementwise(Runtime& runtime, Invocation& call, Call& raw, Backlog* bac
   std::ranges::transform(step.inputs, call.inputs.begin(), &Step::Input::tensor);
 }
 
+/// To wait, the op would need a copy of memory that may change. Unless that memory is broadcast,
+/// running the op costs no more than the copy. A tape needs the copy in any case.
+bool is_cheaper_at_once(const Invocation& call, const Backlog& backlog) {
+  if (!backlog.wrapped_memory_may_change || this_thread.tape != nullptr) return false;
+  const std::int64_t results =
+      call.op->def.form == TL_FORM_ELEMENTWISE ? element_count(dims(broadcast_shape(call))) : 0;
+  return std::ranges::any_of(call.inputs, [&](const Tensor& input) {
+    return input.defined() && is_foreign(input) && input.numel() >= results;
+  });
+}
+
 /// False if the op must run now.
 bool defer(Runtime& runtime, Invocation& call) {
   Backlog* backlog = this_thread.fusing;
   if (backlog == nullptr || this_thread.infers_only || checks_finite() ||
-      (call.op->def.flags & TL_OP_IMPURE) != 0)
+      (call.op->def.flags & TL_OP_IMPURE) != 0 || is_cheaper_at_once(call, *backlog))
     return false;
   const Setting<Backlog*> not_within(this_thread.fusing, nullptr);
   if (call.op->def.form == TL_FORM_ELEMENTWISE) {
@@ -127,6 +138,7 @@ void run_general(Runtime& runtime, Invocation& call, Call& raw) {
     }
   }
   const CurrentDevice current(call.accelerator);
+  const Setting plugin(this_thread.plugin, call.kernels_plugin());
   call_plugin(call.kernel->forward, &raw);
   take_outputs(runtime, call, results);
   for (std::size_t i = 0; i < declared.size(); ++i) {
@@ -220,7 +232,7 @@ void run_opaque(Runtime& runtime, Invocation& call) {
 TensorList run_forward(Runtime& runtime, const Op& op, std::span<const tl_value> operands,
                        std::span<const tl_named_value> named) try {
   const Setting depth(this_thread.depth, this_thread.depth + 1);
-  const Setting running(this_thread.running, &op);
+  const Running running(&op);
   if (this_thread.depth > max_depth) {
     fail(ErrorKind::plugin, "ops are calling ops more than ", max_depth,
          " deep; does one call itself without end?");
@@ -237,6 +249,7 @@ TensorList run_forward(Runtime& runtime, const Op& op, std::span<const tl_value>
     run_opaque(runtime, call);
   }
   if (checks_finite() && !this_thread.infers_only) check_outputs_finite(call);
+  if (needs_lineage()) note_lineage(call);
   if (this_thread.tape == nullptr) return std::move(call.outputs);
   TensorList outputs = call.outputs;
   record_invocation(std::move(call));
@@ -251,7 +264,7 @@ Tensor run_for_one(Runtime& runtime, const Op& op, std::span<const tl_value> ope
                    std::span<const tl_named_value> named) {
   try {
     const Setting depth(this_thread.depth, this_thread.depth + 1);
-    const Setting running(this_thread.running, &op);
+    const Running running(&op);
     if (named.empty() && this_thread.depth <= max_depth) {
       if (Tensor output = run_directly(runtime, op, operands); output.defined()) return output;
     }

@@ -23,7 +23,7 @@ struct Trace {
 /// Each argument becomes a value of its own, even if it is given twice or also captured.
 Trace trace(const TensorFunction& function, const Tensors& arguments) {
   Trace traced;
-  const Tape::Recording recording(traced.tape);
+  const Tape::Recording recording(traced.tape, /*records_its_sources=*/true);
   for (const Tensor& given : arguments) {
     traced.arguments.push_back(given.defined() ? identity(given) : given);
   }

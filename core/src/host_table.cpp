@@ -99,6 +99,7 @@ tl_status parallel_for_plugin(const tl_host* host, std::int64_t count, std::int6
       // A kernel's tasks are part of it, on whichever thread they run.
       const Setting paused(this_thread.paused, caller.paused);
       const Setting running(this_thread.running, caller.running);
+      const Setting plugin(this_thread.plugin, caller.plugin);
       const Setting depth(this_thread.depth, caller.depth);
       call_plugin(task, data, begin, end);
     };

@@ -43,7 +43,8 @@ Loop Call::loop(const Invocation& invocation, tl_loop_fn tl_kernel_def::* functi
           invocation.kernel->*trace,
           dtype,
           state,
-          {attributes, static_cast<std::size_t>(attribute_count)}};
+          {attributes, static_cast<std::size_t>(attribute_count)},
+          invocation.op};
 }
 
 Call::Handles Call::handles(std::span<const Tensor> tensors) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "callback.hpp"
 #include "elementwise.hpp"
 #include "op.hpp"
 #include "storage.hpp"
@@ -45,6 +46,11 @@ struct Invocation {  // NOLINT(bugprone-exception-escape): moving a small_vector
     return op->def.form == TL_FORM_ELEMENTWISE &&
            (accelerator != nullptr ? kernel->backward_trace != nullptr
                                    : kernel->backward_loop != nullptr);
+  }
+  const char* kernels_plugin() const {
+    return kernel->op != nullptr
+               ? static_cast<const Provided<tl_kernel_def>*>(kernel)->plugin.c_str()
+               : op->description.plugin.c_str();
   }
   /// The dtype in which an elementwise kernel's loops take an input.
   DType loop_dtype(std::size_t index) const;

@@ -22,15 +22,15 @@ void check_abi(std::int64_t version) {
 }
 
 void read_additions(const tl_plugin_def& def, LibraryContents& contents) {
-  contents.devices = read_list(def.devices, def.device_count, "a device", read_device);
-  for (const tl_device_def& device : contents.devices) {
+  for (const auto& device : read_list(def.devices, def.device_count, "a device", read_device)) {
+    contents.devices.push_back({device, def.name});
     DeviceDescription& described = contents.description.devices.emplace_back(device.name);
     std::istringstream files(device.driver_files != nullptr ? device.driver_files : "");
     for (std::string file; std::getline(files, file, ';');) described.driver_files.push_back(file);
   }
-  contents.kernels =
-      read_list(def.kernels, def.kernel_count, "a kernel", read_struct<tl_kernel_def>);
-  for (const tl_kernel_def& kernel : contents.kernels) {
+  for (const tl_kernel_def& kernel :
+       read_list(def.kernels, def.kernel_count, "a kernel", read_struct<tl_kernel_def>)) {
+    contents.kernels.push_back({kernel, def.name});
     const std::string op = read_text(kernel.op, "a kernel's op");
     if (op.find('.') == std::string::npos || kernel.forward == nullptr) {
       fail(ErrorKind::plugin, "its kernel for '", op, "' needs a forward, and the op's full name");
@@ -44,7 +44,7 @@ LibraryContents read_library(const fs::path& path, bool from_copy) {
   const tl_plugin_def def =
       read_struct(open_library(path, from_copy), "the result of tl_plugin_entry");
   check_abi(def.abi_version);
-  LibraryContents contents;
+  LibraryContents contents{.file = path, .file_version = version_of(path)};
   contents.description = {
       .name = read_name(def.name, "the plugin's name"),
       .version = read_text(def.version, "the plugin's version"),
@@ -105,11 +105,13 @@ std::string first_difference(const PluginDescription& listed, const PluginDescri
 void create_state(const Runtime& runtime, Op& op, const fs::path& folder) try {
   if (op.def.create == nullptr) return;
   const InsideKernel inside;
+  const Running running(&op);
   void* state = nullptr;
   call_plugin(op.def.create, static_cast<const tl_host*>(&runtime), folder.string().c_str(),
               &state);
-  op.state.reset(state, [destroy = op.def.destroy](void* made) {
-    if (destroy != nullptr) destroy(made);
+  op.state.reset(state, [&op](void* made) {
+    const Running destroying(&op);
+    if (op.def.destroy != nullptr) op.def.destroy(made);
   });
 } catch (const Error& error) {
   fail(ErrorKind::plugin, "op '", op.description.name, "' failed to start: ", error.what());
@@ -126,6 +128,8 @@ LibraryContents load_library(const Runtime& runtime, const InstalledPlugin& plug
     }
   }
   const fs::path path = best_library(plugin, widest);
+  const Running no_op(nullptr);
+  const Setting loading(this_thread.plugin, plugin.description.name.c_str());
   LibraryContents contents = read_library(path, runtime.copies_libraries);
   if (const auto difference = first_difference(plugin.description, contents.description);
       !difference.empty()) {

@@ -4,6 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include "callback.hpp"
+#include "library_file.hpp"
 #include "op.hpp"
 
 namespace tl::core {
@@ -14,8 +16,10 @@ class Runtime;
 struct LibraryContents {
   PluginDescription description;
   std::vector<std::unique_ptr<Op>> ops;
-  std::vector<tl_kernel_def> kernels;
-  std::vector<tl_device_def> devices;
+  std::vector<Provided<tl_kernel_def>> kernels;
+  std::vector<Provided<tl_device_def>> devices;
+  std::filesystem::path file;
+  FileVersion file_version{};
 };
 
 /// Opens the best of a plugin's libraries, compares it with the manifest, and makes its ops'

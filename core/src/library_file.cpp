@@ -19,6 +19,7 @@ struct Mapped {
   FileVersion version;
   bool is_copy;
   dll::shared_library library;
+  std::optional<Error> failure;  // the loader would not run its initialisers again
 };
 
 const dll::shared_library& mapped(const fs::path& path, bool from_copy) {
@@ -28,11 +29,18 @@ const dll::shared_library& mapped(const fs::path& path, bool from_copy) {
   std::list<Mapped>& versions = (*versions_by_path)[path];
   const FileVersion version = version_of(path);
   for (const Mapped& known : versions) {
-    if (known.version == version && (known.is_copy || !from_copy)) return known.library;
+    if (known.version != version || (from_copy && !known.is_copy)) continue;
+    if (known.failure) throw Error(*known.failure);
+    return known.library;
   }
   require_loadable(path);
-  return versions.emplace_back(version, from_copy, map_library(path, versions.size(), from_copy))
-      .library;
+  try {
+    return versions.emplace_back(version, from_copy, map_library(path, versions.size(), from_copy))
+        .library;
+  } catch (const InitializerError& error) {
+    versions.push_back({version, from_copy, {}, error});
+    throw;
+  }
 }
 
 }  // namespace

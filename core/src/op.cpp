@@ -148,6 +148,7 @@ Op::Op(const tl_op_def* source, std::string plugin) : def(read_struct(source, "a
     attributes = read_list(def.attributes, def.attribute_count, "an attribute",
                            read_struct<tl_attribute_def>);
     kernels = read_list(def.kernels, def.kernel_count, "a kernel", read_struct<tl_kernel_def>);
+    for (tl_kernel_def& kernel : kernels) kernel.op = nullptr;  // which marks another plugin's
     check_signature(*this);
     check_callbacks(*this);
     for (const tl_attribute_def& attribute : attributes) {

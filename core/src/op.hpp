@@ -8,6 +8,7 @@
 #include <memory>
 #include <vector>
 
+#include "thread_state.hpp"
 #include "tl/description.hpp"
 #include "tl/value.hpp"
 
@@ -46,6 +47,17 @@ struct Op {
 
   std::shared_ptr<const void> definition;  ///< for an in-process op, what `def` points into
   std::shared_ptr<void> state;
+};
+
+/// Notes that this thread is in an op's code. Null is the core's own.
+struct Running {
+  explicit Running(const Op* running)
+      : op(this_thread.running, running),
+        plugin(this_thread.plugin,
+               running != nullptr ? running->description.plugin.c_str() : nullptr) {}
+
+  Setting<const Op*> op;
+  Setting<const char*> plugin;
 };
 
 OpSchema schema_of(const Op& op);

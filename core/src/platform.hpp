@@ -2,7 +2,6 @@
 
 // What loading a library needs of each operating system.
 
-#include <array>
 #include <boost/dll/shared_library.hpp>
 #include <cstdint>
 #include <filesystem>
@@ -10,14 +9,18 @@
 #include <string>
 #include <system_error>
 
-namespace tl::core {
+#include "library_file.hpp"
+#include "tl/error.hpp"
 
-/// Differs once a file has been changed or replaced. The standard library's times are too coarse.
-using FileVersion = std::array<std::uint64_t, 4>;
-FileVersion version_of(const std::filesystem::path& file);
+namespace tl::core {
 
 /// Refuses a file that would crash the loader, or that it would misreport.
 void require_loadable(const std::filesystem::path& library);
+
+/// The library is then mapped, but only half made.
+struct InitializerError : Error {
+  using Error::Error;
+};
 
 /// What the file holds now, although `earlier` versions of it are mapped: the system's loader would
 /// answer a path that it knows with the old code. Dependencies are looked for in its folder.

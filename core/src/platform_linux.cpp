@@ -3,9 +3,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <boost/core/demangle.hpp>
 #include <fstream>
 #include <sstream>
 
+#include "initializers_linux.hpp"
 #include "platform.hpp"
 #include "tl/description.hpp"
 
@@ -112,7 +114,11 @@ void require_loadable(const fs::path& library) { const ElfFile checked(library);
 
 boost::dll::shared_library map_library(const fs::path& library, std::size_t earlier,
                                        bool from_copy) {
-  const auto map = [](const fs::path& path) {
+  const auto map = [&](const fs::path& path) {
+    if (const auto failure = run_initializers(path.c_str()))
+      throw InitializerError(
+          ErrorKind::plugin,
+          "a static initialiser of " + library.filename().string() + " failed: " + *failure);
     return boost::dll::shared_library(path, boost::dll::load_mode::rtld_now);
   };
   std::string folder = library.parent_path().string() + "/";
@@ -140,7 +146,12 @@ std::string explain_load_failure(const std::system_error& error) {
   const auto says = [&](const char* text) { return words.find(text) != std::string::npos; };
   if (says("cannot open shared object"))
     return words + "; install that library, or ship it in the plugin's folder";
-  if (says("undefined symbol")) return words + "; link the plugin with the library that defines it";
+  constexpr std::string_view undefined = "undefined symbol: ";
+  if (const std::size_t start = words.find(undefined); start != std::string::npos) {
+    const std::size_t name = start + undefined.size();
+    return words.substr(0, name) + boost::core::demangle(&words[name]) +
+           "; link the plugin with the library that defines it";
+  }
   if (says("version `")) return words + "; rebuild the plugin on this system, or an older one";
   return words;
 }

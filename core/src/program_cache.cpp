@@ -112,6 +112,7 @@ std::shared_ptr<const ProgramCache::Entry> ProgramCache::find(const Loop& loop,
   }
   lock.unlock();
 
+  const Running running(loop.op);
   Entry entry{trace_loop(first_output(outputs).host(), loop, inputs, outputs)};
   for (const tl_value& value : loop.attributes) entry.attributes.push_back(Value::from_abi(value));
   const Program& program = entry.program;

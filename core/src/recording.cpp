@@ -1,33 +1,17 @@
 #include "recording.hpp"
 
-#include <map>
-#include <mutex>
-
 #include "thread_state.hpp"
 
 namespace tl {
 namespace core {
 
-constinit thread_local ThreadState this_thread;
-
 namespace {
-
-struct OpenTapes {
-  std::mutex mutex;
-  std::uint64_t last_serial = 0;
-  std::map<std::uint64_t, const ThreadState*> threads;
-};
-
-OpenTapes& open_tapes() {
-  static OpenTapes tapes;
-  return tapes;
-}
 
 /// A general op's backward gets no elements that it does not declare, so that a wrong schema shows.
 void keep_for_backward(const Invocation& call, Tensor& tensor, bool read) {
   if (!tensor.defined()) return;
   if (read) {
-    if (is_foreign(tensor)) tensor = duplicate(tensor);
+    if (is_foreign(tensor)) tensor = this_thread.tape->snapshots.of(tensor);
   } else if (call.op == nullptr || !call.op->is_plain || !is_small(tensor)) {
     tensor = hollow(tensor);
   }
@@ -60,11 +44,15 @@ void record_invocation(Invocation&& call) {
     keep_for_backward(call, output, reads_outputs);
   }
   for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+    import_lineage(call.inputs[i]);
     const bool ignored = !reads_inputs || call.input_has(i, TL_INPUT_GRADIENT_IGNORES_DATA);
     keep_for_backward(call, call.inputs[i], has_gradient && !ignored);
   }
   for (NamedValue& saved : call.saved) {
-    if (saved.value.type() == ValueType::tensor) saved.value = snapshot(saved.value.as<Tensor>());
+    if (saved.value.type() != ValueType::tensor) continue;
+    Tensor tensor = saved.value.as<Tensor>();
+    keep_for_backward(call, tensor, /*read=*/true);
+    saved.value = tensor;
   }
   append(std::move(call));
 }
@@ -75,6 +63,7 @@ void record_step(OneOff step, std::span<const Tensor> inputs, std::span<const Te
   call.inputs.assign(inputs.begin(), inputs.end());
   call.outputs.assign(outputs.begin(), outputs.end());
   check_inputs_are_local(call);
+  if (needs_lineage()) note_lineage(call);
   if (this_thread.tape != nullptr) record_invocation(std::move(call));
 }
 
@@ -91,24 +80,10 @@ void note_impure(const Op& op) {
   for (TapeData* tape = this_thread.tape; tape != nullptr; tape = tape->outer) tape->impure = &op;
 }
 
-void check_inputs_are_local(const Invocation& call) {
-  if (this_thread.paused) return;
-  const std::uint64_t own = this_thread.tape != nullptr ? this_thread.tape->outermost_serial : 0;
-  for (std::size_t i = 0; i < call.inputs.size(); ++i) {
-    if (!call.inputs[i].defined()) continue;
-    auto& stamp = tape_stamp(call.inputs[i]);
-    const std::uint64_t serial = stamp.load(std::memory_order_relaxed);
-    if (serial == 0 || serial == own || call.input_has(i, TL_INPUT_STOPS_GRADIENT)) continue;
-
-    const std::lock_guard lock(open_tapes().mutex);
-    const auto open = open_tapes().threads.find(serial);
-    if (open == open_tapes().threads.end()) {
-      stamp.store(0, std::memory_order_relaxed);
-    } else if (open->second != &this_thread) {
-      fail(ErrorKind::gradient, call.input_name(i),
-           " was recorded by a tape that is still open on ",
-           "another thread, and would miss this op; run it there, or under no_grad");
-    }
+void import_lineage(const Tensor& value) {
+  if (!value.defined() || !lineage_of(value)) return;
+  for (TapeData* tape = this_thread.tape; tape != nullptr; tape = tape->outer) {
+    tape->unrecorded.import(value, tape->serial);
   }
 }
 
@@ -116,12 +91,10 @@ void check_inputs_are_local(const Invocation& call) {
 
 using core::this_thread;
 
-Tape::Recording::Recording(Tape& tape) : data_(tape.data_), was_paused_(this_thread.paused) {
-  core::OpenTapes& open = core::open_tapes();
-  const std::lock_guard lock(open.mutex);
-  if (data_->serial != 0) fail(ErrorKind::gradient, "this tape is already recording");
-  open.threads.emplace(++open.last_serial, &this_thread);
-  data_->serial = open.last_serial;
+Tape::Recording::Recording(Tape& tape, bool records_its_sources)
+    : data_(tape.data_), was_paused_(this_thread.paused), needs_lineage_(!records_its_sources) {
+  if (data_->is_open.test_and_set()) fail(ErrorKind::gradient, "this tape is already recording");
+  data_->serial = core::open_tape(needs_lineage_);
   data_->outer = std::exchange(this_thread.tape, data_.get());
   data_->outermost_serial =
       data_->outer != nullptr ? data_->outer->outermost_serial : data_->serial;
@@ -131,8 +104,9 @@ Tape::Recording::Recording(Tape& tape) : data_(tape.data_), was_paused_(this_thr
 Tape::Recording::~Recording() {
   this_thread.tape = data_->outer;
   this_thread.paused = was_paused_;
-  const std::lock_guard lock(core::open_tapes().mutex);
-  core::open_tapes().threads.erase(std::exchange(data_->serial, 0));
+  core::close_tape(data_->serial, needs_lineage_);
+  data_->snapshots.clear();
+  data_->is_open.clear();
 }
 
 NoGrad::NoGrad()

@@ -2,11 +2,14 @@
 
 // Writing to the tapes that are open on this thread.
 
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <span>
 
 #include "invocation.hpp"
+#include "other_threads.hpp"
+#include "snapshots.hpp"
 
 namespace tl::core {
 
@@ -14,9 +17,14 @@ struct TapeData {
   std::deque<Invocation> records;
   std::vector<std::uint64_t> results;  ///< ids of what branches and loops gave under it
   const Op* impure = nullptr;  ///< one that ran under it, even if it left no record of its own
-  TapeData* outer = nullptr;   ///< while it is open
-  std::uint64_t serial = 0;    ///< nonzero while it is open
+  UnrecordedWork unrecorded;
+
+  std::atomic_flag is_open;
+  // The rest holds only while it is open.
+  TapeData* outer = nullptr;
+  std::uint64_t serial = 0;
   std::uint64_t outermost_serial = 0;
+  Snapshots snapshots;
 };
 
 inline bool can_have_gradient(const Tensor& tensor) {
@@ -38,7 +46,7 @@ void record_barrier(const char* name, const char* reason, std::span<const Tensor
 
 void note_impure(const Op& op);
 
-/// Refuses inputs that a tape open on another thread recorded: it would miss this call.
-void check_inputs_are_local(const Invocation& call);
+/// Tells the open tapes what another thread computed this value from.
+void import_lineage(const Tensor& value);
 
 }  // namespace tl::core

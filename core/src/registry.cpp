@@ -22,8 +22,8 @@ core::Runtime& Registry::runtime() const {
   return *runtime_;
 }
 
-void Registry::load_plugins(const std::filesystem::path& folder) {
-  runtime().catalog().scan(folder);
+void Registry::load_plugins(const std::filesystem::path& folder, NameClash clash) {
+  runtime().catalog().scan(folder, clash);
 }
 
 void Registry::reload(std::string_view plugin) { runtime().catalog().reload(plugin); }
@@ -127,7 +127,24 @@ Tensor Registry::wrap(const void* first, DType dtype, Dims shape, Dims strides,
 
 int Registry::threads() const { return runtime().pool.threads(); }
 InstructionSet Registry::instruction_set() const { return runtime().catalog().instruction_set(); }
-std::size_t Registry::cached_bytes() const { return runtime().allocator.cached_bytes(); }
+
+std::size_t Registry::cached_bytes() const {
+  std::size_t total = 0;
+  runtime().devices.for_each_allocator(
+      [&](core::Allocator& each) { total += each.cached_bytes(); });
+  return total;
+}
+
+void Registry::set_cache_limit(std::size_t bytes) {
+  runtime().devices.set_cache_limit(bytes);
+  runtime().devices.trim();
+}
+
+void Registry::empty_cache() {
+  runtime().devices.for_each_allocator(&core::Allocator::empty);
+  runtime().devices.trim();
+}
+
 const tl_host* Registry::host() const { return &runtime(); }
 
 }  // namespace tl

@@ -38,8 +38,7 @@ Runtime::~Runtime() = default;
 void Runtime::close() {
   catalog_.reset();
   pool.stop();
-  allocator.set_cap(0);
-  devices.stop_caching();
+  devices.set_cache_limit(0);
   logger.close();
 }
 

@@ -48,7 +48,8 @@ OpSchema schema_of(const Op& op) {
       .backward_reads_outputs = has(TL_OP_GRADIENT_READS_OUTPUTS),
       .portable_backward = op.def.gradient != nullptr,
       .surrogate_gradient = has(TL_OP_SURROGATE_GRADIENT),
-      .samples = read_list(op.def.samples, op.def.sample_count, "a sample", read_sample)};
+      .samples = read_list(op.def.samples, op.def.sample_count, "a sample", read_sample),
+      .rounds_numbers = has(TL_OP_ROUNDS_NUMBERS)};
   for (const KernelDescription& kernel : op.description.kernels)
     schema.devices.push_back(kernel.device);
   for (const tl_input_def& input : op.inputs) schema.inputs.push_back(input_schema(input));

@@ -24,6 +24,7 @@ struct alignas(16) Block : tl_tensor {
   Tensor base;  // a view's owner, never itself a view, so that freeing does not recurse
   Buffer buffer;
   std::shared_ptr<const void> owner;  // of foreign memory; or else a Recipe
+  std::shared_ptr<Lineage> lineage;
   bool foreign = false;
 
   Allocator& allocator() const {
@@ -203,11 +204,15 @@ Tensor make_hollow(Runtime& runtime, Accelerator* accelerator, Dims shape, DType
   return make_block(runtime, accelerator, shape, dtype, next_id());
 }
 
+Tensor standing_for(Tensor copy, const Tensor& original) {
+  block(copy).id = original.id();
+  block(copy).stamp = block(original).stamp.load();
+  block(copy).lineage = block(original).lineage;
+  return copy;
+}
+
 Tensor duplicate(const Tensor& tensor) {
-  Tensor result = converted(tensor, tensor.dtype());
-  block(result).id = tensor.id();
-  block(result).stamp = block(tensor).stamp.load();
-  return result;
+  return standing_for(converted(tensor, tensor.dtype()), tensor);
 }
 
 Tensor from_column_major(const Tensor& filled) {
@@ -302,7 +307,13 @@ bool is_small(const Tensor& tensor) {
 
 std::atomic<std::uint64_t>& tape_stamp(const Tensor& tensor) { return block(tensor).stamp; }
 
+std::shared_ptr<Lineage>& lineage_of(const Tensor& tensor) { return block(tensor).lineage; }
+
 }  // namespace tl::core
+
+std::shared_ptr<const void> tl::wrapped_owner(const Tensor& tensor) {
+  return core::block(tensor).foreign ? core::block(core::owner_of(tensor)).owner : nullptr;
+}
 
 bool tl::is_exclusive(const Tensor& tensor) {
   core::settle(tensor);

@@ -13,6 +13,7 @@ namespace tl::core {
 
 class Accelerator;
 class Runtime;
+struct Lineage;
 struct Recipe;
 
 using TensorList = boost::container::small_vector<Tensor, 3>;
@@ -38,6 +39,8 @@ Tensor alias(const Tensor& tensor);
 /// The same id, shape and dtype, without keeping the elements alive.
 Tensor hollow(const Tensor& tensor);
 Tensor make_hollow(Runtime& runtime, Accelerator* accelerator, Dims shape, DType dtype);
+/// Makes a new copy the same value as its original, to tapes.
+Tensor standing_for(Tensor copy, const Tensor& original);
 /// A contiguous copy under the same id.
 Tensor duplicate(const Tensor& tensor);
 
@@ -88,5 +91,7 @@ bool is_small(const Tensor& tensor);
 
 /// The serial number of the outermost tape that recorded this tensor's making, or 0.
 std::atomic<std::uint64_t>& tape_stamp(const Tensor& tensor);
+/// Null unless it was computed while another thread had a tape open.
+std::shared_ptr<Lineage>& lineage_of(const Tensor& tensor);
 
 }  // namespace tl::core

@@ -29,10 +29,12 @@ Tensor in_dtype(Tensor gradient, DType dtype, Backlog* backlog = nullptr) {
 class Sweep {
  public:
   /// Finds the values that depend on the sources.
-  Sweep(const TapeData& tape, const tl_host* host, const Tensors& sources) {
+  Sweep(const TapeData& tape, const tl_host* host, const Tensors& sources)
+      : unrecorded_(tape.unrecorded.dependents_of(sources)) {
     values_.reserve(tape.records.size() + sources.size());
     steps_.reserve(tape.records.size());
     for (const Tensor& source : sources) values_[source.id()].is_source = true;
+    for (const auto& [id, source] : unrecorded_) values_[id].is_source = true;
     for (const Invocation& call : tape.records) {
       if (call.outputs[0].host() == host) link(call);  // another registry's ops may be gone
     }
@@ -46,6 +48,12 @@ class Sweep {
       if (call->is_fused) backlog_.replays.forget(call->outputs[0]);
     }
     backlog_.finish();
+    for (const auto& [id, source] : unrecorded_) {
+      if (!values_.at(id).gradient.defined()) continue;
+      fail(ErrorKind::gradient, "[gradient] the output depends on source ", source,
+           " through ops that ran on another thread, which this tape did not record; run them on ",
+           "the tape's thread, or under no_grad if their result is a constant");
+    }
   }
 
   Tensor gradient_of(const Tensor& source) const {
@@ -128,6 +136,8 @@ class Sweep {
     total = std::move(sum);
   }
 
+  /// What other threads computed from the sources. No gradient may reach it.
+  std::unordered_map<std::uint64_t, std::size_t> unrecorded_;
   Backlog backlog_{Pass::backward};
   std::pmr::monotonic_buffer_resource memory_;
   std::pmr::unordered_map<std::uint64_t, Dependent> values_{&memory_};
@@ -179,7 +189,11 @@ void check_request(const TapeData& tape, const Tensor& output, const Tensors& so
 /// Tells the tapes that are open now what the gradients depend on.
 void record_gradients(const TapeData& tape, const Tensor& output, const Tensor& upstream,
                       const Tensors& gradients) {
-  if (this_thread.tape == nullptr) return;
+  if (this_thread.tape == nullptr) {
+    if (needs_lineage())
+      note_lineage({.inputs = {output, upstream}, .outputs = {gradients.begin(), gradients.end()}});
+    return;
+  }
   Tensors seen{output, upstream};
   // The tape itself knows the way to its output. Another may not have seen those ops.
   if (this_thread.tape != &tape) {

@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "cores.hpp"
 #include "tl/shape.hpp"
 
 namespace tl::core {
@@ -158,7 +159,10 @@ ThreadPool::ThreadPool(int threads, External external)
     fail(ErrorKind::argument, "the thread count must be from 0 to ", max_threads, "; got ",
          threads);
   }
-  if (threads == 0) threads_ = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  // Another pool's threads have masks of their own. OpenMP may have pinned this one to one core.
+  if (threads == 0)
+    threads_ = std::clamp<int>(external_ ? std::thread::hardware_concurrency() : usable_cores(), 1,
+                               max_threads);
 }
 
 ThreadPool::~ThreadPool() { stop(); }

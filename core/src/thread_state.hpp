@@ -17,14 +17,16 @@ enum class Pass : std::uint8_t { forward, backward };
 
 /// What surrounds the ops that one thread runs.
 struct ThreadState {
-  TapeData* tape = nullptr;     ///< the innermost that is recording
-  bool paused = false;          ///< under no_grad or inside a kernel
-  bool in_kernel = false;       ///< an op called here is part of another, for the diagnostics
-  const Op* running = nullptr;  ///< the innermost op whose code this thread is in
-  Backlog* backlog = nullptr;   ///< the innermost
-  Backlog* fusing = nullptr;    ///< the same, if it takes the ops that are called here
-  bool infers_only = false;     ///< under a ShapesOnly
+  TapeData* tape = nullptr;      ///< the innermost that is recording
+  bool paused = false;           ///< under no_grad or inside a kernel
+  bool in_kernel = false;        ///< an op called here is part of another, for the diagnostics
+  const Op* running = nullptr;   ///< the innermost op whose code this thread is in
+  const char* plugin = nullptr;  ///< whose code that is: the op's, or one that adds a kernel to it
+  Backlog* backlog = nullptr;    ///< the innermost
+  Backlog* fusing = nullptr;     ///< the same, if it takes the ops that are called here
+  bool infers_only = false;      ///< under a ShapesOnly
   int depth = 0;
+  int open_tapes = 0;  ///< that need lineages, also those that no_grad hides
   int finite_checks = 0;
   Profiler* profiler = nullptr;
 };

@@ -17,17 +17,6 @@ double closeness_of(DType dtype) {
   return dtype == DType::float32 || dtype == DType::complex64 ? 1e-4 : 1e-10;
 }
 
-/// A result near zero is often a difference of terms of about this size.
-double typical_size(const std::vector<Number>& numbers) {
-  std::vector<double> sizes;
-  for (const Number z : numbers) {
-    if (std::isfinite(std::abs(z))) sizes.push_back(std::abs(z));
-  }
-  const auto middle = sizes.begin() + std::ssize(sizes) / 2;
-  std::nth_element(sizes.begin(), middle, sizes.end());
-  return std::max(sizes.empty() ? 0 : *middle, 0.1);
-}
-
 std::string difference_of(const Array& got, const Array& want, Match match) {
   if (got.dtype != want.dtype || got.shape != want.shape) {
     return fmt::format("{} is {} {}, and not {} {}", got.name, got.dtype, Dims(got.shape),
@@ -36,7 +25,8 @@ std::string difference_of(const Array& got, const Array& want, Match match) {
   if (got.bytes == want.bytes) return "";
   const std::vector<Number> ours = got.numbers();
   const std::vector<Number> theirs = want.numbers();
-  const double typical = typical_size(theirs);
+  // A result near zero is often a difference of terms of about this size.
+  const double typical = std::max(median_size(theirs), 0.1);
   const std::size_t size = size_of(got.dtype);
   for (std::size_t i = 0; i < ours.size(); ++i) {
     if (std::memcmp(&got.bytes[i * size], &want.bytes[i * size], size) == 0) continue;
@@ -84,6 +74,10 @@ std::vector<Number> Array::numbers() const {
   return list;
 }
 
+bool Array::is_finite() const {
+  return std::ranges::all_of(numbers(), [](Number z) { return std::isfinite(std::abs(z)); });
+}
+
 std::string Array::element_name(std::size_t position) const {
   Shape index(shape.size());
   for (std::size_t axis = shape.size(); axis-- > 0; position /= shape[axis])
@@ -129,6 +123,16 @@ Tensor Array::scattered_in(const Registry& registry) const {
   MutableTensor view(registry.zeros({span}, dtype).view(shape, strides, offset));
   view.copy_from(in(registry));
   return view;
+}
+
+double median_size(const std::vector<Number>& numbers) {
+  std::vector<double> sizes;
+  for (const Number z : numbers) {
+    if (std::isfinite(std::abs(z))) sizes.push_back(std::abs(z));
+  }
+  const auto middle = sizes.begin() + std::ssize(sizes) / 2;
+  std::nth_element(sizes.begin(), middle, sizes.end());
+  return sizes.empty() ? 0 : *middle;
 }
 
 std::string first_difference(const Arrays& got, const Arrays& want, Match match) {

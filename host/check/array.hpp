@@ -22,6 +22,7 @@ struct Array {
   static Array of(std::string name, DType dtype, Shape shape, const std::vector<Number>& numbers);
 
   std::vector<Number> numbers() const;
+  bool is_finite() const;
   /// "x[1, 0]"
   std::string element_name(std::size_t position) const;
   std::string element_text(std::size_t position) const;
@@ -40,6 +41,9 @@ enum class Match : std::uint8_t {
   exact,
   close,  ///< as sums in another order are, or another library's functions
 };
+
+/// The median magnitude of the finite numbers, or 0 if there is none.
+double median_size(const std::vector<Number>& numbers);
 
 /// The first element that differs, in words. Empty if none does.
 std::string first_difference(const Arrays& got, const Arrays& want, Match match);

@@ -91,23 +91,46 @@ void add_misfits(std::vector<Sample>& samples, const Sample& sample) {
   samples.push_back(odd);
 }
 
+Sample with_attribute(Sample sample, const std::string& name, const Value& value) {
+  std::erase_if(sample.attributes, [&](const NamedValue& given) { return given.name == name; });
+  sample.attributes.push_back({name, value});
+  return sample;
+}
+
 /// A forgotten factor does not show while it is 1.
 void add_other_attributes(std::vector<Sample>& samples, const OpSchema& schema,
                           const Sample& sample) {
   for (const AttributeSchema& attribute : schema.attributes) {
-    const Value& usual = attribute.default_value;
-    const auto is_it = [&](const NamedValue& given) { return given.name == attribute.name; };
-    if (std::any_of(sample.attributes.begin(), sample.attributes.end(), is_it)) continue;
-    if (usual.type() == ValueType::real) {
-      samples.emplace_back(sample).attributes.push_back(
-          {attribute.name, usual.as<double>() == 0 ? 0.25 : usual.as<double>() * 1.5});
+    const auto given = std::ranges::find(sample.attributes, attribute.name, &NamedValue::name);
+    const Value& usual = given != sample.attributes.end() ? given->value : attribute.default_value;
+    const auto add = [&](const Value& other) {
+      samples.push_back(with_attribute(sample, attribute.name, other));
+    };
+    const bool is_set = usual.has_value();
+    if (attribute.type == ValueType::real) {
+      add(!is_set || usual.as<double>() == 0 ? 0.25 : usual.as<double>() * 1.5);
+    } else if (attribute.type == ValueType::boolean) {
+      add(!is_set || !usual.as<bool>());
     } else if (usual.type() == ValueType::integer && usual.as<std::int64_t>() < INT64_MAX) {
-      samples.emplace_back(sample).attributes.push_back(
-          {attribute.name, usual.as<std::int64_t>() + 1});
-    } else if (usual.type() == ValueType::boolean) {
-      samples.emplace_back(sample).attributes.push_back({attribute.name, !usual.as<bool>()});
+      add(usual.as<std::int64_t>() + 1);
     }
   }
+}
+
+/// A degree, a mode or an axis often has a branch of its own for each value.
+void add_small_integers(std::vector<Sample>& samples, const OpSchema& schema,
+                        const Sample& sample) {
+  for (const AttributeSchema& attribute : schema.attributes) {
+    for (std::int64_t value = -2; value <= 8 && attribute.type == ValueType::integer; ++value)
+      samples.push_back(with_attribute(sample, attribute.name, value));
+  }
+}
+
+std::vector<Sample> variations_of(const Sample& sample, const OpSchema& schema) {
+  std::vector<Sample> variations;
+  add_other_attributes(variations, schema, sample);
+  add_small_integers(variations, schema, sample);
+  return variations;
 }
 
 std::vector<Sample> plain_samples(const OpSchema& schema) {
@@ -132,10 +155,9 @@ std::vector<Sample> small_guesses(const OpSchema& schema) {
   return samples;
 }
 
-/// Enough for several threads.
-std::vector<Sample> large_guesses(const OpSchema& schema) {
+std::vector<Sample> large_guesses(const OpSchema& schema, std::initializer_list<Shape> shapes) {
   std::vector<Sample> samples;
-  for (const Shape& shape : {Shape{70001}, {262, 262}}) add_guesses(samples, schema, shape);
+  for (const Shape& shape : shapes) add_guesses(samples, schema, shape);
   if (!schema.samples.empty()) add_resized(samples, schema.samples[0], 6002);
   std::erase_if(samples, [](const Sample& sample) {
     return std::any_of(sample.shapes.begin(), sample.shapes.end(), [](const Shape& shape) {
@@ -143,6 +165,37 @@ std::vector<Sample> large_guesses(const OpSchema& schema) {
     });
   });
   return samples;
+}
+
+/// Where a threshold or a cap sets in, where exp overflows float32, where a square overflows
+/// float16 or vanishes in it, and where a sum that is kept in a half type stalls.
+void add_hard_numbers(std::vector<Case>& cases, const OpSchema& schema, DType dtype) {
+  std::vector<Sample> samples = plain_samples(schema);
+  add_guesses(samples, schema, {7, 19});
+  for (const double size : {50.0, 120.0, 500.0, 1e-4}) {
+    for (const Sample& sample : samples) cases.push_back({sample, dtype, {-size, size}});
+  }
+  // A cap or a shortcut is often behind an attribute.
+  const std::vector<Sample> few{samples.front(), samples.back()};
+  for (const Sample& sample : schema.samples.empty() ? few : schema.samples) {
+    for (const Sample& variation : variations_of(sample, schema)) {
+      for (const double size : {2.0, 50.0, 500.0})
+        cases.push_back({variation, dtype, {-size, size}});
+    }
+  }
+  if (!dtypes::halves.contains(dtype)) return;
+  for (const Sample& sample : large_guesses(schema, {{6002}, {2, 6002}, {6002, 2}}))
+    cases.push_back({sample, dtype, {0.2, 2}});
+}
+
+/// Each comes after a call with the sample's own attributes, or else after the first sample.
+void add_second_calls(std::vector<Case>& cases, const OpSchema& schema, DType dtype) {
+  for (const Sample& sample : plain_samples(schema)) {
+    const Sample& first = schema.samples.empty() ? sample : schema.samples[0];
+    cases.push_back({.sample = sample, .dtype = dtype, .earlier = first});
+    for (const Sample& variation : variations_of(sample, schema))
+      cases.push_back({.sample = variation, .dtype = dtype, .earlier = sample});
+  }
 }
 
 }  // namespace
@@ -158,7 +211,8 @@ std::string Case::text(const OpSchema& schema) const {
     parts.push_back(name_of(schema, parts.size()) + " " + to_string(Dims(shape)));
   for (const auto& [name, value] : sample.attributes)
     parts.push_back(name + "=" + to_string(value));
-  if (is_extreme) parts.emplace_back("with NaN, infinite and huge elements");
+  if (elements == Elements::extreme) parts.emplace_back("with NaN, infinite and huge elements");
+  if (is_hard()) parts.push_back(fmt::format("from {} to {}", floats.low, floats.high));
   return fmt::format("{} {}", dtype, fmt::join(parts, ", "));
 }
 
@@ -178,7 +232,9 @@ Arrays Case::draw_inputs(const OpSchema& schema, unsigned seed) const {
     for (Number& z : numbers)
       z = is_whole ? Number(std::floor(draw(random, range)))
                    : Number{draw(random, range), draw(random, range)};
-    if (is_extreme) put_extremes(numbers, is_whole, seed);
+    if (elements == Elements::extreme) put_extremes(numbers, is_whole, seed);
+    if (elements == Elements::zeros && inputs.empty() && range.low <= 0 && range.high > 0)
+      std::ranges::fill(numbers, 0);
     inputs.push_back(Array::of(name_of(schema, inputs.size()), own, shape, numbers));
   }
   return inputs;
@@ -206,12 +262,20 @@ std::vector<Case> cases_for(const OpSchema& schema) {
   std::vector<Sample> misfits;
   for (const Sample& sample : plain_samples(schema)) {
     add_misfits(misfits, sample);
-    cases.push_back({.sample = sample, .dtype = order.at(0), .is_extreme = true});
+    cases.push_back({.sample = sample, .dtype = order.at(0), .elements = Elements::extreme});
+    cases.push_back({.sample = sample, .dtype = order[0], .elements = Elements::zeros});
   }
   for (const Sample& sample : misfits) cases.push_back({sample, order[0]});
-  for (const Sample& sample : large_guesses(schema)) {
+  // Enough for several threads.
+  for (const Sample& sample : large_guesses(schema, {{70001}, {262, 262}})) {
     cases.push_back(
         {sample, schema.dtypes.contains(DType::float32) ? DType::float32 : order.at(0), {0.2, 2}});
+  }
+  for (const DType dtype : order) {
+    if (dtypes::inexact.contains(dtype)) add_hard_numbers(cases, schema, dtype);
+  }
+  for (const DType dtype : order) {
+    if (dtype == order[0] || dtype == DType::float32) add_second_calls(cases, schema, dtype);
   }
   return cases;
 }
@@ -219,7 +283,7 @@ std::vector<Case> cases_for(const OpSchema& schema) {
 Array draw_upstream(const Array& output) {
   std::mt19937 random(1);
   const auto weight = [&] {
-    const double size = draw(random, {0.5, 1.5});
+    const double size = std::round(draw(random, {64, 192})) / 128;
     return random() % 2 == 0 ? size : -size;
   };
   std::vector<Number> numbers = output.numbers();

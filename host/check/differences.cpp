@@ -54,7 +54,8 @@ class Prober {
     Slope slope;
     for (const double side : {-1, 1}) {
       std::vector<Number> moved = x_;
-      moved[position] += side * direction * step * std::max(1.0, std::abs(x_[position]));
+      // A step in proportion to a large x could span the waves of a periodic function.
+      moved[position] += side * direction * step * std::max(1.0, std::abs(x_[position]) / 16);
       Arrays inputs = inputs_;
       Array& input = inputs[of_.input];
       input = Array::of(input.name, input.dtype, input.shape, moved);
@@ -112,12 +113,6 @@ class Prober {
   std::vector<Number> weights_;
 };
 
-bool is_finite(const Array& array) {
-  const auto numbers = array.numbers();
-  return std::all_of(numbers.begin(), numbers.end(),
-                     [](Number z) { return std::isfinite(std::abs(z)); });
-}
-
 }  // namespace
 
 GradientVerdict judge_gradients(const Registry& registry, const Trial& trial, const Arrays& inputs,
@@ -129,7 +124,7 @@ GradientVerdict judge_gradients(const Registry& registry, const Trial& trial, co
     const Array& output = results.arrays[of.output];
     const auto precision = precision_of(input.dtype, output.dtype);
     if (!precision) continue;
-    const bool is_in_domain = is_finite(output);
+    const bool is_in_domain = output.is_finite();
 
     const Prober prober(registry, trial, inputs, output, of);
     const std::vector<Number> claimed = gradient.numbers();

@@ -9,8 +9,11 @@
 #include "coverage.hpp"
 #include "differences.hpp"
 #include "guarded_memory.hpp"
+#include "notes.hpp"
+#include "second_call.hpp"
 #include "subjects.hpp"
 #include "tl/print.hpp"
+#include "widening.hpp"
 
 namespace tl::host::checks {
 namespace {
@@ -46,13 +49,14 @@ struct Variant {
 
 class OpChecker {
  public:
-  OpChecker(const SearchPath& search, std::string op, Report& report)
+  OpChecker(const SearchPath& search, std::string op, const FreshRun& run_afresh, Report& report)
       : search_(search),
         op_(std::move(op)),
         report_(report),
         registry_(make_registry(1)),
         threaded_(make_registry(thread_count)),
-        schema_(registry_.schema(op_)) {
+        schema_(registry_.schema(op_)),
+        second_calls_(registry_, run_afresh) {
     find_variants();
   }
 
@@ -65,7 +69,7 @@ class OpChecker {
     for (std::size_t number = first; number < (only_case ? first + 1 : cases.size()); ++number) {
       const Case& current = cases[number];
       report_.begin(number, current.text(schema_));
-      if (current.is_extreme) {
+      if (current.elements == Elements::extreme) {
         try_extreme_case(current, number);
         if (is_broken_) return;
         continue;
@@ -134,11 +138,19 @@ class OpChecker {
     bool was_taken = false;
     try {
       memory_.fill_with(usual_filler);
+      second_calls_.run_earlier(trial, current);
       const Results results = trial.run(registry_, inputs);
       was_taken = true;
       report_.count_case();
       is_broken_ = !is_sound(trial, inputs, results);
-      if (!is_broken_ && schema_.pure) compare_ways(trial, current, inputs, results);
+      if (is_broken_ || !schema_.pure) return "";
+      notes_.look_at(current, schema_, inputs, results.arrays, report_);
+      if (current.elements == Elements::zeros) return "";  // which is where the kinks are
+      if (!current.is_hard()) compare_ways(trial, current, inputs, results);
+      compare_gradients(trial, current, inputs, results);
+      compare_dtypes(trial, current, inputs, results);
+      expect_none("state", second_calls_.compare(trial, current, number, inputs, results.arrays),
+                  "");
     } catch (const BackwardError& error) {
       report_.find("gradient", std::string("its backward pass failed: ") + error.what());
     } catch (const Error& error) {
@@ -196,10 +208,10 @@ class OpChecker {
                 "with strided inputs, ");
     for (const auto& [name, registry, device, held] : variants_) {
       try {
-        expect_none(
-            "variants",
-            first_difference(trial.run(*registry, inputs, {device}).arrays, want, Match::close),
-            "on " + name + ", ");
+        const Results got = trial.run(*registry, inputs, {device});
+        const std::string difference = first_difference(got.arrays, want, Match::close);
+        if (!difference.empty() && !is_ill_conditioned(trial, current, inputs, got, want))
+          report_.find("variants", fmt::format("on {}, {}", name, difference));
       } catch (const Error& error) {
         const bool lacks_kernel =
             std::string_view(error.what()).find("has no kernel") != std::string_view::npos;
@@ -213,10 +225,25 @@ class OpChecker {
       }
     }
     if (schema_.form == Form::elementwise) compare_elements_alone(trial, inputs, want[0]);
-    compare_gradients(trial, current, inputs, results);
     if (current.dtype == DType::float32 || !schema_.dtypes.contains(DType::float32))
       compare_threads(trial, current, inputs, want);
     expect_none("overrun", memory_.damage(), "it wrote ");
+  }
+
+  /// Whether float32 sums in another order could explain the difference.
+  bool is_ill_conditioned(const Trial& trial, const Case& current, const Arrays& inputs,
+                          const Results& got, const Arrays& want) const {
+    return current.dtype == DType::float32 && std::ranges::all_of(want, &Array::is_finite) &&
+           std::ranges::equal(got.arrays, want, {}, &Array::shape, &Array::shape) &&
+           !compare_with_wider(registry_, trial, inputs, got, current, current.dtype);
+  }
+
+  void compare_dtypes(const Trial& trial, const Case& current, const Arrays& inputs,
+                      const Results& results) {
+    const auto wide = wider_than(current.dtype, schema_);
+    if (!wide) return;
+    const auto found = compare_with_wider(registry_, trial, inputs, results, current, *wide);
+    if (found) report_.find(found->is_overflow ? "overflow" : "dtypes", found->text);
   }
 
   void compare_gradients(const Trial& trial, const Case& current, const Arrays& inputs,
@@ -225,6 +252,8 @@ class OpChecker {
         report_.outcome().has("gradient"))
       return;
     coverage_.has_gradient = true;
+    // Tiny numbers are smaller than a step. Far out, the widest dtype vouches for the others.
+    if (current.is_tiny() || (current.is_far_out() && wider_than(current.dtype, schema_))) return;
     if (coverage_.confirms_gradient && !current.declared &&
         bytes_in(inputs) > most_bytes_for_differences)
       return;
@@ -286,23 +315,35 @@ class OpChecker {
   Registry threaded_;
   std::list<Registry> narrower_;
   OpSchema schema_;
+  SecondCalls second_calls_;
   std::vector<Variant> variants_;
   bool is_broken_ = false;
   Coverage coverage_;
+  Notes notes_;
 };
 
 }  // namespace
 
 void check_op(const SearchPath& search, const std::string& op, std::optional<std::size_t> only_case,
-              Report& report) {
+              const FreshRun& run_afresh, Report& report) {
   report.begin({}, "loading it");
   std::optional<OpChecker> checker;
   try {
-    checker.emplace(search, op, report);
+    checker.emplace(search, op, run_afresh, report);
   } catch (const Error& error) {
     return report.find("manifest", error.what());
   }
   checker->run(only_case);
+}
+
+void give_results(const SearchPath& search, const std::string& op, std::size_t case_number,
+                  Report& report) {
+  const Registry registry = quiet_registry(search, {.threads = 1, .memory = &lasting_memory()});
+  const OpSchema schema = registry.schema(op);
+  const Case only = cases_for(schema).at(case_number);
+  const Trial trial{op, schema, registry.get(op).derivative != "none", only.sample.attributes};
+  for (const Array& result : trial.run(registry, only.draw_inputs(schema, case_number)).arrays)
+    report.give_result(result.bytes);
 }
 
 }  // namespace tl::host::checks

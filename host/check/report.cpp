@@ -16,6 +16,9 @@ void apply_event(Outcome& outcome, const Json& event) {
   }
   if (kind == "count") ++outcome.cases;
   if (kind == "find") outcome.add(event.at("check"), event.at("text"));
+  if (kind == "note")
+    outcome.notes.push_back(outcome.case_text + ": " + event.at("text").get<std::string>());
+  if (kind == "result") outcome.results.push_back(event.at("bytes"));
   if (kind == "omit") outcome.omissions.insert(event.at("text"));
   if (kind == "complete") outcome.is_complete = true;
 }
@@ -55,6 +58,8 @@ void Report::begin(std::optional<std::size_t> case_number, const std::string& ca
 }
 
 void Report::count_case() { record(Json{{"kind", "count"}}); }
+void Report::note(const std::string& message) { record(Json{{"kind", "note"}, {"text", message}}); }
+void Report::give_result(const Bytes& bytes) { record(Json{{"kind", "result"}, {"bytes", bytes}}); }
 void Report::omit(const std::string& what) { record(Json{{"kind", "omit"}, {"text", what}}); }
 void Report::complete() { record(Json{{"kind", "complete"}}); }
 

@@ -10,6 +10,8 @@
 
 namespace tl::host::checks {
 
+using Bytes = std::vector<std::byte>;
+
 struct Finding {
   std::string check;
   std::string message;
@@ -20,6 +22,8 @@ struct Finding {
 struct Outcome {
   std::vector<Finding> findings;
   std::set<std::string> omissions;  ///< what could not be checked here, and why
+  std::vector<std::string> notes;   ///< what may be by design
+  std::vector<Bytes> results;       ///< of one case, if only those were asked for
   std::size_t cases = 0;
   bool is_complete = false;
 
@@ -42,6 +46,8 @@ class Report {
   void begin(std::optional<std::size_t> case_number, const std::string& case_text);
   void count_case();
   void find(const std::string& check, const std::string& message);
+  void note(const std::string& message);
+  void give_result(const Bytes& bytes);
   void omit(const std::string& what);
   void complete();
 

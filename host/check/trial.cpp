@@ -52,6 +52,7 @@ Results Trial::run(const Registry& registry, const Arrays& inputs, const Layout&
       outputs.push_back(identity(output));
   }
   Results results{copy_outputs(outputs)};
+  if (layout.between_passes) layout.between_passes();
   const auto note_change = [&](const Tensor& tensor, const Array& original) {
     if (results.change.empty()) results.change = change_in(tensor, original);
   };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "array.hpp"
 
 namespace tl::host::checks {
@@ -33,6 +35,7 @@ struct Trial {
   struct Layout {
     Device device = cpu;
     bool is_scattered = false;
+    std::function<void()> between_passes{};
   };
   /// Backward too, from `draw_upstream`.
   Results run(const Registry& registry, const Arrays& inputs, const Layout& layout) const;

@@ -143,6 +143,12 @@ void Card::release(void* handle) noexcept {
   without_throwing([&] { check(cudaFreeAsync(handle, stream_), "free memory"); });
 }
 
+void Card::trim() {
+  const InContext current(context_);
+  wait();  // for the frees that are still queued
+  check(cudaMemPoolTrimTo(pool_, 0), "free the pool's memory");
+}
+
 void Card::transfer(const tl::MutableTensor& target, const tl::Tensor& source) {
   void* to = const_cast<void*>(target.device_bytes());
   const auto bytes = static_cast<std::size_t>(source.numel() * tl::size_of(source.dtype()));

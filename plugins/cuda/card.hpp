@@ -30,6 +30,7 @@ class Card final : public tl::DeviceBackend {
 
   void* allocate(std::uint64_t bytes) override;
   void release(void* handle) noexcept override;
+  void trim() override;
   void transfer(const tl::MutableTensor& target, const tl::Tensor& source) override;
   void wait() override;
   void report() override;

@@ -85,8 +85,8 @@ std::string cache_key(const std::string& source, int architecture) {
   std::string surroundings;
   for (const auto& [name, text] : embedded_headers()) surroundings.append(name).append(text);
   for (const char* option : options) surroundings += option;
-  return "CUDA " + std::to_string(CUDART_VERSION) + ", sm_" + std::to_string(architecture) +
-         ", headers " + fingerprint(surroundings) + "\n" + source;
+  return "CUDA " + std::to_string(CUDART_VERSION) + ", NVRTC " + nvrtc().version + ", sm_" +
+         std::to_string(architecture) + ", headers " + fingerprint(surroundings) + "\n" + source;
 }
 
 cudaKernel_t load_or_compile(const tl_host* host, const char* op, const std::string& source,

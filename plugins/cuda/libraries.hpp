@@ -5,6 +5,8 @@
 #include <cublas_v2.h>
 #include <nvrtc.h>
 
+#include <string>
+
 namespace tl_cuda {
 
 struct Nvrtc {
@@ -20,6 +22,7 @@ struct Nvrtc {
   decltype(nvrtcGetCUBIN)* cubin;
   decltype(nvrtcGetPTXSize)* ptx_size;
   decltype(nvrtcGetPTX)* ptx;
+  std::string version;  ///< tells its releases apart, patches too
 };
 
 struct Cublas {

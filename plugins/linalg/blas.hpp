@@ -3,7 +3,6 @@
 // oneDNN for float32, since it picks its code by the processor's features, and OpenBLAS for what
 // oneDNN and panels.hpp lack.
 
-#include <cblas.h>
 #include <dnnl.h>
 #include <dnnl_debug.h>
 #include <omp.h>
@@ -15,10 +14,12 @@
 #include <utility>
 
 #include "matrix.hpp"
+#include "openblas.hpp"
 
 namespace linalg {
 
-/// Both libraries take their thread count from OpenMP, which keeps one for each calling thread.
+/// oneDNN and OpenBLAS's OpenMP flavour take their thread count from OpenMP, which keeps one for
+/// each calling thread.
 class SingleThreadedBlas {
  public:
   SingleThreadedBlas() { omp_set_num_threads(1); }
@@ -29,13 +30,6 @@ class SingleThreadedBlas {
  private:
   int before_ = omp_get_max_threads();
 };
-
-inline void require_thread_safe_blas() {
-  if (openblas_get_parallel() == OPENBLAS_SEQUENTIAL) {
-    tl::fail(tl::ErrorKind::plugin, "this OpenBLAS is the serial flavour, which gives wrong ",
-             "results when two threads call it; link its OpenMP flavour");
-  }
-}
 
 template <class T>
 struct BlasProduct : Product<T> {
@@ -96,16 +90,18 @@ struct Cblas;
 
 template <>
 struct Cblas<double> {
-  static constexpr auto gemm = cblas_dgemm;
-  static constexpr auto gemv = cblas_dgemv;
+  static constexpr auto gemm = &OpenBlas::Library::dgemm;
+  static constexpr auto gemv = &OpenBlas::Library::dgemv;
   static constexpr double one = 1;
   static constexpr double zero = 0;
 };
 
 template <class Part>
 struct Cblas<std::complex<Part>> {
-  static constexpr auto gemm = std::same_as<Part, float> ? cblas_cgemm : cblas_zgemm;
-  static constexpr auto gemv = std::same_as<Part, float> ? cblas_cgemv : cblas_zgemv;
+  static constexpr auto gemm =
+      std::same_as<Part, float> ? &OpenBlas::Library::cgemm : &OpenBlas::Library::zgemm;
+  static constexpr auto gemv =
+      std::same_as<Part, float> ? &OpenBlas::Library::cgemv : &OpenBlas::Library::zgemv;
   static constexpr Part one[]{1, 0};
   static constexpr Part zero[]{0, 0};
 };
@@ -120,10 +116,10 @@ template <class T>
 void multiply_vector(const Matrix<T>& matrix, std::int64_t rows, std::int64_t depth,
                      const Matrix<T>& x, T* y, std::int64_t y_step) {
   const BlasLayout layout(rows, matrix.row_step, depth, matrix.column_step);
-  Cblas<T>::gemv(CblasRowMajor, cblas_mode(layout.transposed, matrix.conjugated),
-                 layout.transposed ? depth : rows, layout.transposed ? rows : depth, Cblas<T>::one,
-                 matrix.first, layout.leading, x.first, depth == 1 ? 1 : x.row_step, Cblas<T>::zero,
-                 y, y_step);
+  OpenBlas()[Cblas<T>::gemv](CblasRowMajor, cblas_mode(layout.transposed, matrix.conjugated),
+                             layout.transposed ? depth : rows, layout.transposed ? rows : depth,
+                             Cblas<T>::one, matrix.first, layout.leading, x.first,
+                             depth == 1 ? 1 : x.row_step, Cblas<T>::zero, y, y_step);
 }
 
 template <class T>
@@ -133,10 +129,10 @@ void multiply_by_blas(const BlasProduct<T>& p) {
   if (p.rows == 1 && !p.a.conjugated) {
     return multiply_vector(p.b.transposed(), p.columns, p.depth, p.a.transposed(), p.c, 1);
   }
-  Cblas<T>::gemm(CblasRowMajor, cblas_mode(p.a_layout.transposed, p.a.conjugated),
-                 cblas_mode(p.b_layout.transposed, p.b.conjugated), p.rows, p.columns, p.depth,
-                 Cblas<T>::one, p.a.first, p.a_layout.leading, p.b.first, p.b_layout.leading,
-                 Cblas<T>::zero, p.c, p.c_leading);
+  OpenBlas()[Cblas<T>::gemm](CblasRowMajor, cblas_mode(p.a_layout.transposed, p.a.conjugated),
+                             cblas_mode(p.b_layout.transposed, p.b.conjugated), p.rows, p.columns,
+                             p.depth, Cblas<T>::one, p.a.first, p.a_layout.leading, p.b.first,
+                             p.b_layout.leading, Cblas<T>::zero, p.c, p.c_leading);
 }
 
 }  // namespace linalg

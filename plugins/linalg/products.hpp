@@ -11,12 +11,6 @@ namespace linalg {
 /// A product op says only how its axes pair up.
 class ProductOp : public tl::CustomOp {
  public:
-#if TL_BLAS
-  void initialize(const tl_host* /*host*/, const std::filesystem::path& /*folder*/) override {
-    require_thread_safe_blas();
-  }
-#endif
-
   tl::Shape infer_output_shape(const tl::Tensors& in, const tl::OpContext& context) const final {
     return contraction_of(in, pair_axes(in[0].shape(), in[1].shape(), context)).result_shape();
   }

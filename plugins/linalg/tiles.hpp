@@ -21,6 +21,7 @@ struct Cut {
   std::int64_t length = extent;
 
   std::int64_t pieces() const { return tl::divide_up(extent, length); }
+  std::int64_t last() const { return extent - (pieces() - 1) * length; }
   /// In whole vectors of the BLAS kernels.
   void halve() { length = tl::divide_up(length, 32) * 16; }
 };
@@ -63,28 +64,52 @@ struct Tiling {
   }
 };
 
+enum class Method : std::uint8_t { panels, blocks, blas, dots };
+
 template <class T>
-void multiply(const Product<T>& product) {
+Method method_for(std::int64_t rows, std::int64_t columns, std::int64_t depth) {
+  if constexpr (std::integral<T>) return columns >= 8 ? Method::blocks : Method::dots;
   if constexpr (std::floating_point<T>) {
     // oneDNN is quicker, once its cost for each call no longer counts.
-    const bool is_for_blas =
-        TL_BLAS && std::same_as<T, float> && product.rows * product.columns * product.depth > 32768;
-    const bool is_thin =
-        std::min(product.rows, product.columns) < 4 || product.rows * product.columns < 32;
-    if (!is_thin && !is_for_blas) return multiply_by_panels(product);
+    const bool is_for_blas = TL_BLAS && std::same_as<T, float> && rows * columns * depth > 32768;
+    const bool is_thin = std::min(rows, columns) < 4 || rows * columns < 32;
+    if (!is_thin && !is_for_blas) return Method::panels;
+  }
+  // Below this a call to BLAS costs more than the arithmetic.
+  constexpr std::int64_t tiny = 512 / (tl::ComplexElement<T> ? 4 : 1);
+  return TL_BLAS && rows * columns > std::max<std::int64_t>(1, tiny / depth) ? Method::blas
+                                                                             : Method::dots;
+}
+
+template <class T>
+void multiply(const Product<T>& product) {
+  const Method method = method_for<T>(product.rows, product.columns, product.depth);
+  if constexpr (std::floating_point<T>) {
+    if (method == Method::panels) return multiply_by_panels(product);
   }
   if constexpr (std::integral<T>) {
-    if (product.columns >= 8) return multiply_by_blocks(product);
-  } else {
+    if (method == Method::blocks) return multiply_by_blocks(product);
+  } else if (method == Method::blas) {
 #if TL_BLAS
-    // Below this a call to BLAS costs more than the arithmetic.
-    constexpr std::int64_t tiny = 512 / (tl::ComplexElement<T> ? 4 : 1);
-    if (product.rows * product.columns > std::max<std::int64_t>(1, tiny / product.depth)) {
-      if (const BlasProduct<T> call(product); call.is_in_range()) return multiply_by_blas(call);
-    }
+    if (const BlasProduct<T> call(product); call.is_in_range()) return multiply_by_blas(call);
 #endif
   }
   multiply_by_dots(product);
+}
+
+/// Before the tiles are shared out, since other threads could take the memory that it checks for.
+template <class T>
+void load_openblas_if_needed([[maybe_unused]] const Tiling& tiling) {
+#if TL_BLAS
+  if (std::same_as<T, float> || tiling.tiles() == 1) return;
+  for (const std::int64_t rows : {tiling.rows.length, tiling.rows.last()}) {
+    for (const std::int64_t columns : {tiling.columns.length, tiling.columns.last()}) {
+      if (method_for<T>(rows, columns, tiling.depth.length) != Method::blas) continue;
+      const SingleThreadedBlas one_thread;
+      return OpenBlas::load_now();
+    }
+  }
+#endif
 }
 
 /// Where one tile lies in the three tensors.
@@ -142,6 +167,7 @@ void multiply_tiles(const MatrixBatch& matrices, const Tiling& tiling,
       multiply(product);
     }
   };
+  load_openblas_if_needed<T>(tiling);
   tl::parallel_for(sums.host(), tiling.tiles(), tiling.grain(), run);
 }
 

@@ -19,7 +19,7 @@ tl_add_plugin(wgpu
   queue.cpp reduce.cpp scatter.cpp shader.cpp softmax.cpp survive.cpp wgpu.cpp "${CMAKE_CURRENT_BINARY_DIR}/shaders.cpp"
   SCALAR ${installing}
   DEFINITIONS TL_STANDARD_VERSION="${PROJECT_VERSION}"
-  LIBRARIES fmt::fmt-header-only Threads::Threads tl_wgpu_native
+  LIBRARIES fmt::fmt-header-only Threads::Threads tl_wgpu_native ${CMAKE_DL_LIBS}
   FILES "${library}")
 target_include_directories(wgpu_baseline PRIVATE .)
 set_target_properties(wgpu_baseline PROPERTIES UNITY_BUILD ${TL_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)

@@ -1,13 +1,33 @@
 #include "adapters.hpp"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
+#include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
+#include <cstdarg>
+#include <cstdlib>
+#include <tl/error.hpp>
 
 namespace tl_wgpu {
 namespace {
 
+/// Mesa asks for a Wayland display, which we do not use. Where there can be none, libwayland
+/// prints an error each time.
+void silence_wayland() {
+  if (std::getenv("XDG_RUNTIME_DIR") != nullptr) return;
+  void* wayland = dlopen("libwayland-client.so.0", RTLD_NOW);
+  using Handler = void (*)(const char*, va_list);
+  void* setter = wayland != nullptr ? dlsym(wayland, "wl_log_set_handler_client") : nullptr;
+  if (setter != nullptr) reinterpret_cast<void (*)(Handler)>(setter)([](const char*, va_list) {});
+}
+
+std::atomic<bool> is_forked = false;
+
 std::vector<Adapter> find_adapters() {
+  silence_wayland();
+  pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
   // Not OpenGL, through which each GPU would be listed again.
   const WGPUInstanceExtras extras{
       .chain = {.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras)},
@@ -45,7 +65,16 @@ std::string Adapter::description() const {
                      largest_buffer() >> 20);
 }
 
+bool is_forked_child() { return is_forked; }
+
+void refuse_forked_child() {
+  if (!is_forked) return;
+  tl::fail(tl::ErrorKind::device, "a forked child cannot use wgpu once its parent has, since the ",
+           "driver's threads stay behind; spawn the process, or fork before the first use");
+}
+
 const std::vector<Adapter>& adapters() {
+  refuse_forked_child();
   static const auto* const list = new std::vector<Adapter>(find_adapters());
   return *list;
 }

@@ -20,4 +20,6 @@ struct Adapter {
 /// Discrete GPUs first, and software last. They are found once, and kept until the process ends.
 const std::vector<Adapter>& adapters();
 
+void refuse_forked_child();
+
 }  // namespace tl_wgpu

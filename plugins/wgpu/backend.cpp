@@ -34,9 +34,14 @@ int Backend::count() {
 Backend::Backend(const tl_host* host, int index)
     : DeviceBackend(host), context_(adapters().at(index)) {}
 
+std::unique_lock<std::mutex> Backend::take_turn() {
+  refuse_forked_child();
+  return std::unique_lock(mutex_);
+}
+
 void* Backend::allocate(std::uint64_t bytes) {
   constexpr std::uint64_t most_held = 256 << 20;
-  const std::lock_guard lock(mutex_);
+  const auto lock = take_turn();
   if (released_bytes_ > most_held) {
     released_bytes_ = 0;
     queue_.wait();
@@ -53,7 +58,7 @@ void Backend::transfer(const tl::MutableTensor& target, const tl::Tensor& source
   const std::size_t bytes = source.numel() * tl::size_of(source.dtype());
   const auto fetch = [&](void* to) {
     Backend& owner = of(source);
-    const std::lock_guard lock(owner.mutex_);
+    const auto lock = owner.take_turn();
     owner.queue_.download({static_cast<std::byte*>(to), bytes}, buffer_of(source),
                           source.handle()->view.byte_offset);
   };
@@ -61,12 +66,12 @@ void Backend::transfer(const tl::MutableTensor& target, const tl::Tensor& source
   std::vector<std::byte> from_other_adapter(source.is_on_cpu() ? 0 : bytes);
   if (!source.is_on_cpu()) fetch(from_other_adapter.data());
   const void* first = source.is_on_cpu() ? source.bytes() : from_other_adapter.data();
-  const std::lock_guard lock(mutex_);
+  const auto lock = take_turn();
   queue_.upload(buffer_of(target), {static_cast<const std::byte*>(first), bytes});
 }
 
 void Backend::wait() {
-  const std::lock_guard lock(mutex_);
+  const auto lock = take_turn();
   faults_.for_each_place([&](FaultBuffer& place) { read_fault(place); });
   queue_.wait();
   released_bytes_ = 0;
@@ -91,14 +96,14 @@ void Backend::read_fault(FaultBuffer& place) {
 }
 
 std::int32_t Backend::number_of(const char* op) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = take_turn();
   const auto number = std::ranges::find(op_names_, op) - op_names_.begin();
   if (number == std::ssize(op_names_)) op_names_.emplace_back(op);
   return static_cast<std::int32_t>(number);
 }
 
 void Backend::launch(Launch kernel) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = take_turn();
   const Pipeline& pipeline = context_.pipeline_for(kernel.source, kernel.bindings);
   for (Buffer*& buffer : kernel.buffers) {
     if (buffer != nullptr) continue;

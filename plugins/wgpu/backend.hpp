@@ -67,6 +67,8 @@ class Backend final : public tl::DeviceBackend {
     gpu::Fault seen{};
   };
 
+  /// For any use of the context or the queue.
+  std::unique_lock<std::mutex> take_turn();
   void read_fault(FaultBuffer& place);
 
   std::mutex mutex_;

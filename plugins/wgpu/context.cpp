@@ -50,19 +50,32 @@ void Context::note_error(tl::ErrorKind kind, std::string message) {
 }
 
 void Context::check(const char* purpose) {
-  if (!loss_.empty()) {
-    tl::fail(tl::ErrorKind::device, "the wgpu device is lost, and its tensors with it (", loss_,
-             "); a new registry can open it again");
+  if (!loss_.empty() || !dropped_work_.empty()) {
+    tl::fail(tl::ErrorKind::device,
+             loss_.empty() ? "wgpu could not run some work, so no tensor on it can be trusted ("
+                           : "the wgpu device is lost, and its tensors with it (",
+             loss_.empty() ? dropped_work_ : loss_, "); a new registry can open it again");
   }
   if (!error_.empty())
     tl::fail(error_kind_, "wgpu cannot ", purpose, ": ", std::exchange(error_, ""));
 }
 
+void Context::check_vital() {
+  if (dropped_work_.empty()) dropped_work_ = std::exchange(error_, "");
+  check("run its work");
+}
+
 void Context::run_vital(const std::function<void()>& calls) {
-  check("run its work");
-  if (!survive_abort(calls)) loss_ = "its driver failed while running the work";
-  if (loss_.empty()) loss_ = std::exchange(error_, "");
-  check("run its work");
+  check_vital();
+  if (!survive_abort(calls)) {
+    // Only a device that is lost refuses even this.
+    const WGPUBufferDescriptor descriptor{.usage = WGPUBufferUsage_CopyDst, .size = 4};
+    error_.clear();
+    survive_abort([&] { wgpuBufferRelease(wgpuDeviceCreateBuffer(device(), &descriptor)); });
+    if (loss_.empty() && error_kind_ != tl::ErrorKind::memory) loss_ = error_;
+    dropped_work_ = "wgpu-native gave up, and wrote why to standard error";
+  }
+  check_vital();
 }
 
 OwnedBuffer Context::make_buffer(std::uint64_t bytes, WGPUBufferUsage usage) {

@@ -31,7 +31,9 @@ class Context {
 
   /// Throws if a call since the last check has failed, or if the device is lost.
   void check(const char* purpose);
-  /// For calls whose failure means that work is lost, after which no result can be trusted.
+  /// These two are for calls whose failure means that work is lost. No result can be trusted after
+  /// that, so every later check fails too.
+  void check_vital();
   void run_vital(const std::function<void()>& calls);
 
  private:
@@ -41,6 +43,7 @@ class Context {
   std::string error_;
   tl::ErrorKind error_kind_ = tl::ErrorKind::device;
   std::string loss_;
+  std::string dropped_work_;
   std::unique_ptr<WGPUDeviceImpl, SurvivingReleaser<wgpuDeviceRelease>> device_;
   std::unordered_map<std::string, Pipeline> pipelines_;
 };

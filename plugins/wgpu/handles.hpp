@@ -8,9 +8,14 @@
 
 namespace tl_wgpu {
 
+/// Whether this process was forked after wgpu had started. Any call to the driver may then hang.
+bool is_forked_child();
+
 template <auto Release>
 struct Releaser {
-  void operator()(auto* handle) const { Release(handle); }
+  void operator()(auto* handle) const {
+    if (!is_forked_child()) Release(handle);
+  }
 };
 
 template <class Handle, auto Release>

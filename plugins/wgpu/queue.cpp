@@ -27,7 +27,7 @@ Queue::Queue(Context& context)
 
 WGPUCommandEncoder Queue::encoder() {
   if (!encoder_) encoder_.reset(wgpuDeviceCreateCommandEncoder(context_.device(), nullptr));
-  context_.check("start a batch");
+  context_.check_vital();
   return encoder_.get();
 }
 
@@ -58,12 +58,18 @@ void Queue::dispatch(const Pipeline& pipeline, std::span<const std::int32_t> arg
   const std::int64_t rows =
       tl::divide_up(groups, context_.limits().maxComputeWorkgroupsPerDimension);
   wgpuComputePassEncoderDispatchWorkgroups(pass_.get(), tl::divide_up(groups, rows), rows, 1);
+  context_.check_vital();
+}
+
+void Queue::end_pass() {
+  if (pass_) wgpuComputePassEncoderEnd(pass_.get());
+  pass_.reset();
+  context_.check_vital();
 }
 
 /// Otherwise it waits for the batch before, so that the CPU is never more than two ahead.
 void Queue::submit(bool waits) {
-  if (pass_) wgpuComputePassEncoderEnd(pass_.get());
-  pass_.reset();
+  end_pass();
   if (!arguments_.empty()) {
     wgpuQueueWriteBuffer(queue_.get(), argument_buffer_.get(), 0, arguments_.data(),
                          4 * arguments_.size());
@@ -115,8 +121,7 @@ void Queue::download(std::span<std::byte> target, Buffer& source, std::uint64_t 
     if (!staging_ || wgpuBufferGetSize(staging_.get()) < staged) {
       staging_ = context_.make_buffer(staged, WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst);
     }
-    if (pass_) wgpuComputePassEncoderEnd(pass_.get());
-    pass_.reset();
+    end_pass();
     wgpuCommandEncoderCopyBufferToBuffer(encoder(), source.handle.get(), offset + done - skipped,
                                          staging_.get(), 0, staged);
     submit(false);

@@ -28,6 +28,7 @@ class Queue {
 
  private:
   WGPUCommandEncoder encoder();
+  void end_pass();
   void submit(bool waits);
 
   Context& context_;

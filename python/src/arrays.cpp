@@ -1,6 +1,5 @@
 #include "arrays.hpp"
 
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <numpy/arrayobject.h>
@@ -9,6 +8,8 @@
 #include <array>
 #include <complex>
 #include <tl/tape.hpp>
+
+#include "dlpack.hpp"
 
 namespace tlops {
 namespace {
@@ -58,11 +59,36 @@ bool is_numpy_scalar(nb::handle object) {
   return PyArray_IsScalar(object.ptr(), Number) || PyArray_IsScalar(object.ptr(), Bool);
 }
 
-std::shared_ptr<const void> keeping(nb::handle object) {
-  return {object.inc_ref().ptr(), [](PyObject* kept) { with_gil([&] { Py_DECREF(kept); }); }};
+/// Any byte but 0 is true to NumPy and PyTorch, and tl's kernels need it to be 1.
+tl::Tensor as_bools(const tl::Tensor& bytes) {
+  return tl::no_grad([&] { return tl::Tensor(tl::copy_as(bytes, DType::boolean)); });
+}
+
+bool has_only_zeros_and_ones(const tl::Tensor& bytes) {
+  // The whole storage, unless it has gaps.
+  const bool has_gaps = std::cmp_greater(bytes.handle()->view.storage_bytes, bytes.numel());
+  const tl::Tensor dense = has_gaps ? bytes.contiguous() : bytes;
+  const tl_view& view = dense.handle()->view;
+  std::uint8_t bits = 0;
+  for (const std::uint8_t byte :
+       std::span(static_cast<const std::uint8_t*>(view.data), view.storage_bytes))
+    bits |= byte;
+  return bits <= 1;
+}
+
+/// A subclass may keep a mask beside the elements.
+void refuse_masked(nb::handle array) {
+  if (PyArray_CheckExact(array.ptr()) || !nb::hasattr(array, "_mask") ||
+      !nb::cast<bool>(nb::module_::import_("numpy.ma").attr("is_masked")(array))) {
+    return;
+  }
+  throw nb::type_error(
+      "tl has no masks, and this array has masked elements; pass its filled(value) or "
+      "compressed()");
 }
 
 tl::Tensor import_numpy(const tl::Registry& registry, nb::handle object) {
+  refuse_masked(object);
   auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
   const std::int64_t size = PyArray_ITEMSIZE(array);
   const auto dtype = find_dtype(&ElementType::numpy_kind, PyArray_DESCR(array)->kind, size);
@@ -79,39 +105,9 @@ tl::Tensor import_numpy(const tl::Registry& registry, nb::handle object) {
   }
   if (!is_usable)
     return import_numpy(registry, object.attr("astype")(std::string(to_string(*dtype)), "C"));
-  return registry.wrap(PyArray_DATA(array), *dtype, {PyArray_DIMS(array), rank},
-                       {strides.data(), rank}, keeping(object));
-}
-
-using Foreign = nb::ndarray<nb::ro>;
-
-Foreign read_capsule(nb::handle capsule) {
-  Foreign array;
-  if (!nb::try_cast(capsule, array, false)) {
-    tl::fail(ErrorKind::argument, "__dlpack__ gave no capsule that can be read");
-  }
-  return array;
-}
-
-tl::Device device_of(const tl::Registry& registry, const Foreign& array) {
-  constexpr int pinned = 3;  // the CPU's memory, as CUDA allocates it
-  if (array.device_type() == TL_DEVICE_CPU || array.device_type() == pinned) return tl::cpu;
-  if (array.device_type() == TL_DEVICE_CUDA)
-    return registry.device("cuda:" + std::to_string(array.device_id()));
-  tl::fail(ErrorKind::device, "cannot use an array on DLPack's device type ", array.device_type());
-}
-
-tl::Tensor wrap_foreign(const tl::Registry& registry, const Foreign& array,
-                        std::shared_ptr<const void> owner) {
-  const nb::dlpack::dtype element = array.dtype();
-  const auto dtype = find_dtype(&ElementType::dlpack_code, element.code, element.bits / 8);
-  if (!dtype || element.lanes != 1) {
-    tl::fail(ErrorKind::dtype, "tl has no dtype for DLPack's code ", element.code, " of ",
-             element.bits, " bits");
-  }
-  return registry.wrap(array.data(), *dtype, {array.shape_ptr(), array.ndim()},
-                       {array.stride_ptr(), array.ndim()}, std::move(owner),
-                       device_of(registry, array));
+  return wrap_array(registry, PyArray_DATA(array), *dtype, {PyArray_DIMS(array), rank},
+                    {strides.data(), rank},
+                    std::make_shared<Owner>(object, !PyArray_ISWRITEABLE(array)), tl::cpu);
 }
 
 tl::Value import_integer(nb::handle object) {
@@ -139,21 +135,32 @@ tl::Value import_list(nb::handle items) {
 
 }  // namespace
 
+Owner::Owner(nb::handle kept, bool read_only) : object(kept.inc_ref()), is_read_only(read_only) {}
+
+Owner::~Owner() {
+  with_gil([&] { object.dec_ref(); });
+}
+
+std::optional<DType> dtype_from_dlpack(std::uint8_t code, int bits) {
+  return bits % 8 == 0 ? find_dtype(&ElementType::dlpack_code, code, bits / 8) : std::nullopt;
+}
+
+tl::Tensor wrap_array(const tl::Registry& registry, const void* first, DType dtype, tl::Dims shape,
+                      tl::Dims strides, std::shared_ptr<const Owner> owner,
+                      const tl::Device& device) {
+  if (dtype == DType::boolean) {
+    const tl::Tensor bytes = registry.wrap(first, DType::uint8, shape, strides, owner, device);
+    // Looking on a device would mean waiting for it, so those are always converted.
+    if (device != tl::cpu || !has_only_zeros_and_ones(bytes)) return as_bools(bytes);
+  }
+  return registry.wrap(first, dtype, shape, strides, std::move(owner), device);
+}
+
 tl::Tensor import_tensor(tl::Registry& registry, nb::handle object) {
   require_numpy();
   if (PyArray_Check(object.ptr())) return import_numpy(registry, object);
   if (nb::isinstance<tl::Tensor>(object)) return nb::cast<tl::Tensor>(object);
-  if (!nb::hasattr(object, "__dlpack__")) return {};
-  const auto array = std::make_shared<const Foreign>(read_capsule(object.attr("__dlpack__")()));
-  // Asked for no stream, the producer has ordered its work before CUDA's legacy default stream.
-  if (const tl::Device device = device_of(registry, *array); device != tl::cpu) {
-    registry.set_stream(device, nullptr);
-  }
-  return wrap_foreign(registry, *array, array);
-}
-
-tl::Tensor borrow_tensor(const tl::Registry& registry, nb::handle capsule) {
-  return wrap_foreign(registry, read_capsule(capsule), nullptr);
+  return nb::hasattr(object, "__dlpack__") ? import_dlpack(registry, object) : tl::Tensor();
 }
 
 tl::Value import_value(tl::Registry& registry, nb::handle object) {
@@ -203,17 +210,6 @@ nb::object export_tensor(tl::Tensor tensor) {
   });
   PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(array.ptr()), owner.release().ptr());
   return array;
-}
-
-nb::object export_capsule(const tl::Tensor& tensor) {
-  if (!tensor.is_on_cpu() && tensor.device().type != TL_DEVICE_CUDA) {
-    throw nb::buffer_error("only a tensor on cpu or cuda can be shared; call to('cpu')");
-  }
-  const std::vector<std::size_t> shape(tensor.shape().begin(), tensor.shape().end());
-  const auto [code, bits, lanes] = tensor.handle()->view.element;
-  return nb::cast(nb::ndarray<>(const_cast<void*>(tensor.device_bytes()), shape.size(),
-                                shape.data(), nb::cast(tensor), tensor.strides().data(),
-                                {code, bits, lanes}, tensor.device().type, tensor.device().index));
 }
 
 tl::Tensor made_exclusive(tl::Tensor tensor) {

@@ -1,11 +1,12 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <atomic>
 #include <bit>
 
-#include "arrays.hpp"
+#include "dlpack.hpp"
 
 namespace tlops {
 namespace {
@@ -34,6 +35,17 @@ std::vector<std::filesystem::path> plugin_libraries(const tl::Registry& registry
   return libraries;
 }
 
+auto list_plugins(const tl::Registry& registry) {
+  std::vector<std::tuple<std::string, std::string, std::filesystem::path>> list;
+  for (const auto& [plugin, manifest] : registry.plugins())
+    list.emplace_back(plugin.name, plugin.version, manifest);
+  return list;
+}
+
+void load_plugins(tl::Registry& registry, const std::filesystem::path& folder) {
+  registry.load_plugins(folder);
+}
+
 void synchronize(const tl::Registry& registry, const std::string& device) {
   registry.synchronize(registry.device(device));
 }
@@ -53,8 +65,12 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   bind_errors(module);
   nb::class_<tl::Registry>(module, "Registry")
-      .def("load_plugins", &tl::Registry::load_plugins, nb::call_guard<ReleasedGil>())
+      .def("load_plugins", load_plugins, nb::call_guard<ReleasedGil>())
       .def("full_names", &tl::Registry::list_ops)
+      .def("plugins", list_plugins)
+      .def("cached_bytes", &tl::Registry::cached_bytes)
+      .def("set_cache_limit", &tl::Registry::set_cache_limit, nb::call_guard<ReleasedGil>())
+      .def("empty_cache", &tl::Registry::empty_cache, nb::call_guard<ReleasedGil>())
       .def("plugin_libraries", plugin_libraries)
       .def("borrow", borrow_tensor)
       .def("synchronize", synchronize, nb::call_guard<ReleasedGil>())

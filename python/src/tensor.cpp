@@ -8,6 +8,7 @@
 #include <tl/print.hpp>
 
 #include "arrays.hpp"
+#include "dlpack.hpp"
 
 namespace tlops {
 namespace {
@@ -15,6 +16,12 @@ namespace {
 using tl::Tensor;
 
 thread_local int open_tapes = 0;
+thread_local int open_fusions = 0;
+
+/// Raises a count until the result goes.
+auto counted_in(int& count) {
+  return std::unique_ptr<int, void (*)(int*)>(&++count, [](int* raised) { --*raised; });
+}
 
 void require_no_tape() {
   if (open_tapes == 0) return;
@@ -42,18 +49,14 @@ nb::object item_of(const Tensor& tensor) {
 
 nb::object to_dlpack(const Tensor& tensor, const nb::kwargs& options) {
   require_no_tape();
-  if (const nb::object device = options.get("dl_device", nb::none());
-      !device.is_none() &&
-      !device.equal(nb::make_tuple(tensor.device().type, tensor.device().index))) {
-    throw nb::buffer_error("the tensor is on another device; call to()");
-  }
-  const bool copies = options.get("copy", nb::none()).is(Py_True);
-  return export_capsule(without_gil([&] {
-    // Not every consumer takes a negative stride.
-    Tensor shared = copies ? Tensor(tl::copy_as(tensor, tensor.dtype())) : tensor.contiguous();
-    if (!shared.is_on_cpu()) shared_registry().synchronize(shared.device());
-    return shared;
-  }));
+  return export_dlpack(tensor, options, /*is_awaited=*/open_fusions > 0);
+}
+
+nb::object to_array(const Tensor& tensor, const nb::args& positional, const nb::kwargs& named) {
+  require_no_tape();
+  if (!tensor.is_on_cpu() && named.get("copy", nb::none()).is(Py_False))
+    throw nb::value_error("a tensor on a device cannot become a NumPy array without a copy");
+  return to_numpy(tensor).attr("__array__")(*positional, **named);
 }
 
 void bind_operators(nb::class_<Tensor>& type) {
@@ -115,16 +118,22 @@ nb::list hand_over(tl::Tensors results, bool as_tensors) {
   return list;
 }
 
-nb::list run_fused(const nb::callable& function, const tl::Tensors& arguments, bool as_tensors) {
-  const auto fused = tl::fuse([&] { return call_back<tl::Tensors>(function, arguments); });
-  return hand_over(without_gil(fused), as_tensors);
+nb::list run_fused(const nb::callable& function, const tl::Tensors& arguments, bool as_tensors,
+                   bool may_change) {
+  const auto body = [&] {
+    const auto open = counted_in(open_fusions);
+    return call_back<tl::Tensors>(function, arguments);
+  };
+  // Python cannot keep an array from changing: a view or another library may also reach it.
+  const auto wrapped =
+      may_change ? tl::WrappedMemory::may_change : tl::WrappedMemory::stays_unchanged;
+  return hand_over(without_gil(tl::fuse(body, wrapped)), as_tensors);
 }
 
 nb::list value_and_gradients(const nb::callable& function, const tl::Tensors& arguments,
                              bool as_tensors) {
   const auto recorded = [&](const tl::Tensors& given) {
-    ++open_tapes;
-    const std::unique_ptr<int, void (*)(int*)> closing(&open_tapes, [](int* count) { --*count; });
+    const auto open = counted_in(open_tapes);
     return call_back<Tensor>(function, given);
   };
   auto [value, results] = without_gil([&] { return tl::value_and_grad(recorded)(arguments); });
@@ -148,16 +157,19 @@ void bind_tensor(nb::module_& module) {
       .def(
           "to", [](const Tensor& x, const std::string& device) { return x.to(device); },
           nb::call_guard<ReleasedGil>(), nb::arg("device"), "The same value on that device.")
+      .def(
+          "copy",
+          [](const Tensor& x) {
+            return tl::call("unary.cast", {x}, {{"to", std::string(to_string(x.dtype()))}});
+          },
+          nb::call_guard<ReleasedGil>(),
+          "The same value in memory of tl's own, which no array shares.")
       .def("numpy", to_numpy, "The elements, read-only and as a constant.")
       .def("item", item_of, "The one element, as a constant.")
       .def("__repr__", [](const Tensor& x) { return to_string(x); })
       .def("__bool__", [](const Tensor& x) { return static_cast<bool>(nb::bool_(item_of(x))); })
       .def("__float__", [](const Tensor& x) { return require_no_tape(), nb::float_(item_of(x)); })
-      .def("__array__",
-           [](const Tensor& x, const nb::args& positional, const nb::kwargs& named) {
-             require_no_tape();
-             return to_numpy(x).attr("__array__")(*positional, **named);
-           })
+      .def("__array__", to_array)
       .def("__dlpack__", to_dlpack)
       .def("__dlpack_device__",
            [](const Tensor& x) { return nb::make_tuple(x.device().type, x.device().index); })

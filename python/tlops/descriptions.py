@@ -2,11 +2,11 @@
 
 import json
 import keyword
-from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ._core import Op, Registry
+from ._core import ArgumentError, Op, Registry
 
 
 def python_name(name: str) -> str:
@@ -53,6 +53,10 @@ def describe(op: Op) -> Description:
 
 
 def short_names(registry: Registry) -> list[str]:
-    """Those that only one plugin defines."""
-    counts = Counter(name.split(".")[1] for name in registry.full_names())
-    return sorted(name for name, count in counts.items() if count == 1)
+    """Those that mean one op."""
+    names = []
+    for name in sorted({name.split(".")[1] for name in registry.full_names()}):
+        with suppress(ArgumentError):
+            Op(registry, name)
+            names.append(name)
+    return names

@@ -2,10 +2,12 @@ import copyreg
 import os
 from collections import defaultdict
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, cast
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from . import _core
 from .descriptions import describe
+from .memory import managed
 from .namespace import Namespace
 from .paths import STANDARD_PLUGINS
 
@@ -32,7 +34,7 @@ def users_folders(registry: _core.Registry) -> list[str]:
 
 @cache
 def _standard_registry() -> _core.Registry:
-    return with_plugins(_core.shared_registry(), STANDARD_PLUGINS)
+    return with_plugins(managed(_core.shared_registry()), STANDARD_PLUGINS)
 
 
 def shared_registry(*folders: Folder) -> _core.Registry:
@@ -49,6 +51,21 @@ def load(*folders: Folder) -> "Ops":
     """The standard ops, and those of the plugins in these folders and in any loaded before."""
     registry = shared_registry(*folders)
     return cast("Ops", Namespace(registry, _documented, partial(load, *users_folders(registry))))
+
+
+class Plugin(NamedTuple):
+    name: str
+    version: str
+    manifest: Path
+
+
+def plugins_of(registry: _core.Registry) -> dict[str, Plugin]:
+    return {fields[0]: Plugin(*fields) for fields in registry.plugins()}
+
+
+def plugins() -> dict[str, Plugin]:
+    """The standard plugins and those that `load` has found, by name."""
+    return plugins_of(shared_registry())
 
 
 def _find(name: str, *folders: Folder) -> _core.Op:

@@ -36,6 +36,8 @@ class Ops:
         'convert(x, to=<string>)\n\na cast that NumPy calls safe'
     def cos(self, x: Any) -> Any:
         'cos(x)\n\ncosine of radians'
+    def cumsum(self, x: Any, *, axis: int = ...) -> Any:
+        'cumsum(x, axis=none)\n\nthe running sums along the axis, or of the flattened tensor'
     def detach(self, x: Any) -> Any:
         'detach(x)\n\nx as a constant: no gradient passes'
     def div(self, a: Any, b: Any) -> Any:

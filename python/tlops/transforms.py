@@ -14,6 +14,17 @@ from .trees import flatten
 Result = TypeVar("Result")
 
 
+def _refuse_masks(items: Sequence[Any]) -> None:
+    """NumPy drops the masks of the arrays in a list."""
+    if {*map(type, items)} <= {bool, int, float}:
+        return
+    for item in items:
+        if isinstance(item, list | tuple):
+            _refuse_masks(item)
+        elif hasattr(item, "_mask"):
+            _core.as_tensor(item)
+
+
 def tensor(array: Any, device: str | None = None) -> Tensor:
     """A Tensor over the array's own memory, or a copy of it on that device."""
     import numpy as np  # not at the top, so that tl-host starts quickly
@@ -21,7 +32,8 @@ def tensor(array: Any, device: str | None = None) -> Tensor:
     shared_registry()
     made = _core.as_tensor(array)
     if made is None:
-        return tensor(np.asarray(array), device)
+        _refuse_masks([array])
+        return tensor(np.asanyarray(array), device)
     return made if device is None else made.to(device)
 
 
@@ -36,8 +48,14 @@ def _is_array(leaf: Any) -> bool:
     return hasattr(leaf, "__dlpack__")
 
 
-def fuse(function: Callable[..., Result]) -> Callable[..., Result]:
-    """Runs the function's neighbouring elementwise ops as one pass. Nothing is traced or cached."""
+def fuse(
+    function: Callable[..., Result], *, arguments_may_change: bool = True
+) -> Callable[..., Result]:
+    """Runs the function's neighbouring elementwise ops as one pass. Nothing is traced or cached.
+
+    An op that reads an argument's own memory runs at once, since that memory may change before a
+    later pass. If it does not change during the call, say so, and those ops are fused too.
+    """
 
     @wraps(function)
     def fused(*arguments: Any, **named: Any) -> Any:
@@ -53,7 +71,9 @@ def fuse(function: Callable[..., Result]) -> Callable[..., Result]:
             return results
 
         as_tensors = any(isinstance(array, Tensor) for array in arrays)
-        results = _core.run_fused(on_tensors, [*map(tensor, arrays)], as_tensors)
+        results = _core.run_fused(
+            on_tensors, [*map(tensor, arrays)], as_tensors, arguments_may_change
+        )
         return rebuilders[0](results)
 
     return fused

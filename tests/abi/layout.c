@@ -199,6 +199,7 @@ FIELD(tl_device_def, set_stream, 128, 8);
 FIELD(tl_device_def, enter, 136, 8);
 FIELD(tl_device_def, leave, 144, 8);
 FIELD(tl_device_def, dtypes, 152, 8);
+FIELD(tl_device_def, trim, 160, 8);
 
 FIELD(tl_plugin_def, size, 0, 4);
 FIELD(tl_plugin_def, abi_version, 4, 4);

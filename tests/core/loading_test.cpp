@@ -139,12 +139,64 @@ TEST_CASE_FIXTURE(Installed, "a broken plugin fails on use, and stops no other")
   CHECK_VALUES(registry.call("snake", {0}), {0});
 }
 
-TEST_CASE_FIXTURE(Installed, "of two plugins with one name the first wins, with a warning") {
+TEST_CASE_FIXTURE(Installed, "on a search path the first of two plugins wins, with a warning") {
   registry.load_plugins(TL_EXAMPLE_PLUGINS);
   edit("powers.json", "1.0.0", "2.0.0");
-  CHECK_VALUES(cube(), {8});
+  registry.load_plugins(path(), tl::NameClash::keep_first);
+  CHECK_VALUES(registry.call("cube", {2}), {8});
   REQUIRE(log.size() == 1);
   CHECK(log[0].find("another plugin named 'powers' was found first") != std::string::npos);
+}
+
+TEST_CASE_FIXTURE(Installed, "a named folder may hold a copy of a loaded plugin, but not another") {
+  registry.load_plugins(TL_EXAMPLE_PLUGINS);
+  CHECK_VALUES(cube(), {8});
+  fs::copy(fs::path(TL_FIXTURE_PLUGINS) / "plain_c.json", path());
+  SUBCASE("another version") {
+    edit("powers.json", "1.0.0", "2.0.0");
+    CHECK_REFUSED(plugin, "'powers' 2.0.0 from " + (fs::canonical(path()) / "powers.json").string(),
+                  cube());
+    cause = "version 1.0.0 was already found at " +
+            (fs::canonical(TL_EXAMPLE_PLUGINS) / "powers.json").string();
+  }
+  SUBCASE("other code under one version") {
+    write(library_file("powers"), read(library_file("powers")) + " ");
+    cause = "their libraries differ";
+  }
+  SUBCASE("other data") {
+    write("curve.txt", "1 2");
+    cause = "their files curve.txt differ";
+  }
+  CHECK_REFUSED(plugin, cause, cube());
+  CHECK(!registry.contains("spread"));
+  CHECK(log.empty());
+}
+
+TEST_CASE_FIXTURE(Installed, "nor a plugin that was built again after it was loaded") {
+  CHECK_VALUES(cube(), {8});
+  fs::rename(path() / library_file("powers"), path() / "old");
+  write(library_file("powers"), read("old"));
+  CHECK_REFUSED(plugin, "has changed since it was loaded", cube());
+  registry.reload("powers");
+  CHECK_VALUES(cube(), {8});
+}
+
+TEST_CASE("a third party's op takes a short name from a standard one, but not from its like") {
+  auto registry = tl::Registry::with_standard_ops();
+  registry.load_plugins(TL_FIXTURE_PLUGINS);
+  CHECK(registry.get("relu").plugin == "plain_c");
+  CHECK_VALUES(tl::relu(registry.scalar(-1.0)), {0});
+  CHECK_REFUSED(argument, "write demanding.later or future.later", registry.get("later"));
+}
+
+TEST_CASE_FIXTURE(Installed, "the Variance example is right where a square overflows float16") {
+  registry.load_plugins(TL_STANDARD_PLUGINS);
+  registry.load_plugins(path());
+  for (const DType dtype : {DType::float16, DType::bfloat16, DType::float32, DType::float64}) {
+    const Tensor x = tl::cast(registry.tensor<float>({512, 0, 0, 0, 0, 0, 0, 0}), dtype);
+    CHECK(same_bits(registry.call("variance", {x}), registry.full({}, 28672, dtype)));
+    CHECK_VALUES(slopes("variance", {x})[0], {112, -16, -16, -16, -16, -16, -16, -16});
+  }
 }
 
 TEST_CASE("a plugin finds the library that ships in its folder, also when loaded from a copy") {

@@ -87,8 +87,39 @@ TEST_CASE("a plain number takes the tensor's dtype, if it fits") {
   CHECK_REFUSED(dtype, "nan does not fit int8", small + nan);
   CHECK_REFUSED(dtype, "-1 does not fit uint8", standard().scalar<std::uint8_t>(1) + -1);
   CHECK_REFUSED(dtype, "does not fit int64", standard().scalar<std::int64_t>(1) + 0x1p63);
-  CHECK_REFUSED(dtype, "does not fit float16", standard().ones({}, DType::float16) * 1e5);
+  CHECK_REFUSED(dtype, "does not fit float16", standard().ones({}, DType::float16) < 1e5);
+  CHECK_REFUSED(dtype, "does not fit float32", standard().ones({}, DType::float16) * 1e39);
   CHECK_REFUSED(dtype, "does not fit float32", floats({1}) * Complex(0, 1));
+}
+
+TEST_CASE("in arithmetic with a half type a plain number stays a float32") {
+  const auto half = [](const Numbers& numbers) {
+    return tl::cast(doubles(numbers), DType::float16);
+  };
+  // 2.048e-5 is 343.6 times float16's least number.
+  CHECK_VALUES(half({2048}) * 1e-8, {344 * 0x1p-24});
+  CHECK_VALUES(half({0x1p-5}) * 131072, {4096});
+  CHECK_VALUES(131072 / half({32}), {4096});
+  CHECK_VALUES(half({-65504}) + 70000, {4496});
+  CHECK_VALUES(slope([](const Tensor& x) { return x * 131072 * 0x1p-10; }, half({0x1p-5})), {128});
+
+  for (const DType dtype : {DType::float16, DType::bfloat16}) {
+    const Tensor x = tl::cast(tl::cast(standard().arange(-3000, 3000), DType::float32) / 7, dtype);
+    Numbers products;
+    for (const double element : values(x)) products.push_back(static_cast<float>(element) * 0.9F);
+    const Tensor want = tl::cast(doubles(products), dtype);
+    CHECK(same_bits(x * 0.9, want));
+    CHECK(same_bits(tl::fuse([&] { return -(-x * 0.9); })(), want));
+  }
+}
+
+TEST_CASE("to compare or select, it is rounded to the half type") {
+  const Tensor x = standard().full({1}, 0.3, DType::float16);  // which is above 0.3
+  CHECK_VALUES(tl::equal(x, 0.3), {1});
+  CHECK_VALUES(x > 0.3, {0});
+  CHECK_VALUES(slope([](const Tensor& y) { return tl::clip(y, std::nullopt, 0.3); }, x), {1});
+  CHECK_VALUES(slope([](const Tensor& y) { return tl::maximum(y, 0.3); }, x), {0.5});
+  CHECK_REFUSED(dtype, "does not fit float16", tl::where(x > 0, x, -1e9));
 }
 
 TEST_CASE("execute and backward run one op with no tape") {

@@ -139,5 +139,19 @@ TEST_CASE("the log is quiet by default, and leaves spdlog's own state alone") {
   CHECK(spdlog::get("tl") == nullptr);
 }
 
+TEST_CASE("the cache can be emptied, and its limit changed") {
+  tl::Registry registry;
+  const auto fill = [&] { Tensors{registry.zeros({1 << 18}), registry.zeros({1 << 18})}; };
+  fill();
+  CHECK(registry.cached_bytes() == 2 << 20);
+  registry.empty_cache();
+  CHECK(registry.cached_bytes() == 0);
+  fill();
+  registry.set_cache_limit(1 << 20);
+  CHECK(registry.cached_bytes() == 1 << 20);
+  fill();
+  CHECK(registry.cached_bytes() == 1 << 20);
+}
+
 }  // namespace
 }  // namespace test

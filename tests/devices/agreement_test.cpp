@@ -35,12 +35,17 @@ bool is_sampled(const Subject& subject) {
          subject.dtype == others[number_of(subject.op) * 7 % others.size()];
 }
 
+/// Such an op gets whole numbers, whose sums are exact in any order.
+bool sums_in_its_own_order(const tl::OpDescription& op) {
+  return op.plugin == "linalg" || op.name == "cumsum";
+}
+
 Tolerance tolerance_for(const tl::OpDescription& op) {
   // The vault computes with the CPU's own functions, so any difference is the trace's.
   if (device_name() == "vault" || device_name() == "cpu") return {};
   if (op.form == "elementwise") return {16};
+  if (sums_in_its_own_order(op)) return exact_sums;
   if (op.plugin == "reduce") return {8};
-  if (op.plugin == "linalg") return exact_sums;
   if (op.plugin == "activations" || op.plugin == "norms" || op.name == "variance") return {8, 4};
   return op.name == "scatter" ? Tolerance{4} : Tolerance{};  // the CPU fuses complex products
 }
@@ -56,10 +61,9 @@ void compare(const Subject& subject, const Tensors& inputs, Tolerance tolerance)
   }
 }
 
-/// Products get whole numbers, whose sums are exact in any order.
 Tensor operand(const Subject& subject, std::size_t input, tl::Dims shape) {
-  return subject.op.plugin == "linalg" ? whole_numbers(subject.random, shape, subject.dtype)
-                                       : subject.elements(input, shape);
+  return sums_in_its_own_order(subject.op) ? whole_numbers(subject.random, shape, subject.dtype)
+                                           : subject.elements(input, shape);
 }
 
 void for_each_sampled_op(tl::DTypes dtypes, std::int64_t rows, std::int64_t columns,
@@ -165,6 +169,14 @@ TEST_CASE("casts between dtypes") {
       CAPTURE(to);
       CHECK_EQ(disagreement(tl::cast(x.to(device()), to), tl::cast(x, to)), "");
     }
+  }
+}
+
+TEST_CASE("running sums of each length") {
+  for (const std::int64_t length : {1, 2, 3, 4, 5, 8, 1023}) {
+    Numbers triangular;
+    for (std::int64_t i = 0; i < length; ++i) triangular.push_back(0.5 * i * (i + 1));
+    CHECK_VALUES(tl::cumsum(standard().arange(length, DType::float32).to(device())), triangular);
   }
 }
 

@@ -36,5 +36,12 @@ TEST_CASE("a fused group may have more inputs and outputs than a kernel can") {
   CHECK_VALUES(totals.back(), {210, 41});
 }
 
+TEST_CASE("a plain number beside a half type stays a float32 there too") {
+  if (!device_dtypes().contains(DType::float16)) return;
+  const Tensor x = standard().full({3}, 2048, DType::float16, device());
+  CHECK_VALUES(x * 1e-8, Numbers(3, 344 * 0x1p-24));
+  CHECK_VALUES(tl::fuse([&] { return x * 0x1p-16 * 131072; })(), Numbers(3, 4096));
+}
+
 }  // namespace
 }  // namespace test

@@ -154,5 +154,15 @@ TEST_CASE("threads share a device, each with its own tape") {
 
 TEST_SUITE_END();
 
+TEST_CASE("a device's cache is counted and emptied too, and tensors stay") {
+  tl::Registry registry = make_registry();
+  const Tensor kept = registry.ones({2}, DType::float32, registry.device(device_name()));
+  registry.zeros({1 << 18}, DType::float32, kept.device());
+  CHECK(registry.cached_bytes() >= 1 << 20);
+  registry.empty_cache();
+  CHECK(registry.cached_bytes() == 0);
+  CHECK_VALUES(kept + 1, {2, 2});
+}
+
 }  // namespace
 }  // namespace test

@@ -10,6 +10,8 @@ foreach(fault IN LISTS faults)
   set_target_properties(${fault}_baseline PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endforeach()
 tl_add_plugin(instruction_set faults.c FOLDER instruction_set DEFINITIONS FAULT=instruction_set)
+tl_add_plugin(numerical numerical.cpp SCALAR FOLDER numerical)
+target_compile_options(numerical_baseline PRIVATE $<IF:$<CONFIG:Release>,-O1,-O0>)
 
 if(TL_SYSTEM STREQUAL "linux" AND NOT CMAKE_CROSSCOMPILING)
   find_package(ZLIB REQUIRED)

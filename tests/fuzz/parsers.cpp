@@ -43,6 +43,19 @@ void read_manifest_twice(std::string_view bytes) {
   if (manifest_from(to_json(plugin)) != plugin) throw std::logic_error("it does not read back");
 }
 
+/// First the header alone, and then each array that tl has a dtype for.
+void read_safetensors_twice(std::string_view bytes) {
+  std::set<std::string> supported;
+  const auto is_supported = [&](const std::string& name) { return supported.contains(name); };
+  for (int pass = 0; pass < 2; ++pass) {
+    MemoryReader reader(bytes);
+    for (const auto& array : tl::files::read_safetensors(no_ops(), reader, is_supported)) {
+      if (array.dtype) supported.insert(array.name);
+      if (array.tensor.defined()) to_string(array.tensor);
+    }
+  }
+}
+
 /// What follows an '@' at the start is an inline value.
 void run_expression(std::string_view text) {
   using namespace tl::host;
@@ -62,10 +75,9 @@ void run_expression(std::string_view text) {
 bool try_parser(std::string_view parser, std::string_view bytes) try {
   MemoryReader reader(bytes);
   if (parser == "npy") {
-    to_string(tl::files::read_npy(no_ops(), reader));
+    to_string(tl::files::read_npy(no_ops(), reader, "x", true).tensor);
   } else if (parser == "safetensors") {
-    for (const auto& array : tl::files::read_safetensors(no_ops(), reader).arrays)
-      to_string(array.tensor);
+    read_safetensors_twice(bytes);
   } else if (parser == "manifest") {
     read_manifest_twice(bytes);
   } else if (parser == "expression") {

@@ -59,3 +59,18 @@ def test_a_plugin_built_by_clang_with_its_own_library_runs(host):
     np.testing.assert_allclose(got["grad_x"], (upstream - upstream @ y * y) / 5, rtol=1e-5)
     # Its exception is thrown and caught on its own side of the boundary.
     assert "[normalize] takes a vector" in host.refusal("run", "normalize(1)", "--plugins", ".")
+
+
+def test_a_short_name_that_a_plugin_calls_keeps_its_meaning_beside_another_plugin(host):
+    folders = [
+        "--plugins",
+        BUILD / "tests/fixtures/short_names",
+        "--plugins",
+        BUILD / "tests/plugins",
+    ]
+    call = "calls_by_name(x, op='relu')"
+    assert "[0.0, 2.0]" in host(*folders, "run", call, "x=[-1, 2]")
+    # Outside the plugin the name means plain_c's op, which takes only float64.
+    assert "column 1: [relu] has no kernel for float32" in host.refusal(
+        *folders, "run", f"relu({call})", "x=[-1, 2]"
+    )

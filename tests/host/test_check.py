@@ -86,6 +86,57 @@ def test_a_fault_of_an_op(host, monkeypatch, name, kind, words):
     assert_finds(host, op, kind, words, FAULTS / name, "--only", op)
 
 
+@only_release
+@pytest.mark.parametrize(
+    ("name", "kind", "words"),
+    [
+        ("halves_confused", "dtypes", "bfloat16 x (3, 4): out"),
+        ("mean_in_float16", "dtypes", "from the same numbers in float32"),
+        ("mean_in_bfloat16", "dtypes", "from the same numbers in float32"),
+        ("one_dtypes_gradient", "dtypes", "the gradient for x"),
+        ("naive_softmax", "overflow", "nan, but"),
+        ("naive_softplus", "overflow", "from -120 to 120"),
+        ("squared_in_half", "overflow", "float16 x (3, 4), from -500 to 500"),
+        ("past_threshold", "gradient", "from -50 to 50"),
+        ("past_cap", "gradient", "from -50 to 50"),
+        ("one_degree", "gradient", "degree=4"),
+        ("static_factor", "state", "as in a new process"),
+        ("latest_factor", "state", "between its two passes"),
+        ("small_gradient", "dtypes", "the gradient for x"),
+        ("cap_behind_flag", "gradient", "caps=true, from -50 to 50"),
+        ("optional_cap", "gradient", "cap=0.25"),
+    ],
+)
+def test_a_mistake_with_numbers_or_state(host, name, kind, words):
+    op = f"numerical.{name}"
+    findings = check(host, FAULTS / "numerical", "--only", op)["findings"]
+    (finding,) = [finding for finding in findings if finding["check"] == kind]
+    assert words in finding["message"]
+    again = subprocess.run(finding["command"], shell=True, capture_output=True, text=True)
+    assert (again.returncode, f"{kind}: " in again.stdout) == (1, True)
+
+
+@only_release
+@pytest.mark.parametrize(
+    ("name", "note"),
+    [
+        ("keyed_factor", None),
+        ("sawtooth", None),
+        ("waves", None),
+        ("tangent", None),
+        ("layer_norm", None),
+        ("attention", None),
+        ("gated_in_half", None),
+        ("sinc", "where x is exactly 0, out[0, 0] is "),
+        ("naive_softmax32", "all is finite nearer to 0"),
+    ],
+)
+def test_jumps_rounding_and_caches_are_no_mistakes(host, name, note):
+    report = check(host, FAULTS / "numerical", "--only", f"numerical.{name}")
+    assert report["findings"] == []
+    assert [note in item["message"] for item in report["notes"]] == ([True] if note else [])
+
+
 @pytest.mark.parametrize("name", ["hang", "hang_at_exit"])
 def test_a_hang(host, name):
     op = f"{name}.general"

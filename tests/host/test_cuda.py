@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 
 import numpy as np
@@ -13,7 +14,7 @@ pytestmark = pytest.mark.skipif(
     not (BUILD / "plugins/cuda.json").exists(), reason="the cuda plugin was not built"
 )
 EXAMPLES = ["--plugins", BUILD / "examples/plugins"]
-EMULATED = ["--plugins", BUILD / "tests/cuda/emulated", *EXAMPLES]
+EMULATED = ["--plugins", BUILD / "tests/cuda/emulated", "--plugins", "snake"]
 NO_CARD = {"CUDA_VISIBLE_DEVICES": ""}
 
 
@@ -21,6 +22,14 @@ NO_CARD = {"CUDA_VISIBLE_DEVICES": ""}
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return tmp_path / "cache/tl/cuda"
+
+
+@pytest.fixture(autouse=True)
+def snake(host):
+    """Alone in a folder, since the emulator has its own build of another example."""
+    os.mkdir("snake")
+    for path in BUILD.glob("examples/plugins/acme.*"):
+        shutil.copy(path, "snake")
 
 
 def test_with_no_driver_list_says_so(host):
@@ -131,6 +140,12 @@ def test_kernels_are_cached_for_each_architecture(host, cache):
     other = host.start(*EMULATED, "-v", "run", "x * 4", "x=1", "--device", "cuda:1").stderr
     assert "compiling a kernel for sm_90" in other
     assert len(list(cache.iterdir())) == 2
+
+
+def test_and_for_each_release_of_nvrtc(host, monkeypatch):
+    compiles(host)
+    monkeypatch.setenv("TL_EMULATED_NVRTC", "a later one")
+    assert [compiles(host), compiles(host)] == [1, 0]
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,12 @@ import os
 import resource
 import struct
 import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import only_release
 
 ARRAYS = {np.dtype(code).name: np.arange(6).reshape(2, 3).astype(code) for code in "?bhiqBHIQefdFD"}
 ARRAYS["complex64"] *= 1 + 2j
@@ -63,6 +65,93 @@ def test_a_header_from_another_writer(host):
     assert host.arrays("x", "x.npy")["out"].tolist() == [1, 2]
 
 
+@pytest.mark.parametrize(
+    "descr", [*"?bhilqpBHILQPefdFD", "<f", "|?", ">d", "=i", "float32", "int16", "double"]
+)
+def test_a_dtype_is_spelled_as_numpy_takes_it(host, descr):
+    header = f"{{u'descr': '{descr}', 'fortran_order': False, 'shape': (3,)}}"
+    Path("x.npy").write_bytes(npy_with_header(header, np.array([1, 0, 2], descr).tobytes()))
+    want = np.load("x.npy")
+    got = host.arrays("x", "x.npy")["out"]
+    assert (got.dtype.name, got.tolist()) == (want.dtype.name, want.tolist())
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_each_zip_method_that_numpy_reads(host, method):
+    noise = np.random.default_rng(0).normal(size=20000)
+    with zipfile.ZipFile("in.npz", "w", method) as archive:
+        archive.writestr("zeros.npy", npy_bytes(np.zeros(1 << 22)))
+        archive.writestr("x", npy_bytes(noise))
+    assert sorted(np.load("in.npz")) == ["x", "zeros"]
+    np.testing.assert_array_equal(host.arrays("x + sum(zeros)", "in.npz")["out"], noise)
+
+
+def test_numpys_formats_are_told_apart_by_their_contents(host):
+    Path("x.npz").write_bytes(npy_bytes(np.float32(2)))
+    Path("y.npy").write_bytes(zipped(npy_bytes(np.float32(3))))
+    assert host.arrays("a * b", "a=x.npz", "b=y.npy")["out"] == 6
+
+
+@only_release
+def test_only_the_arrays_that_are_used_are_read(host):
+    size = 8_000_000_000
+    header = {"big": entry([size], [0, size], "U8"), "bias": entry([2], [size, size + 8])}
+    with open("in.safetensors", "wb") as file:  # sparse
+        file.write(safetensors(header))
+        file.seek(size, os.SEEK_CUR)
+        file.write(np.float32([1, 2]).tobytes())
+    with open("big.npy", "wb") as file:
+        file.truncate(file.write(npy_of_shape((size // 4,))) + size)
+    np.savez_compressed("in.npz", large=np.zeros(120_000_000, np.uint8), scale=np.float32(2))
+
+    def small_memory():
+        resource.setrlimit(resource.RLIMIT_DATA, (100_000_000, 100_000_000))
+
+    for name, extent in ("in.safetensors", size), ("big.npy", size // 4), ("in.npz", 120_000_000):
+        assert f"({extent},)" in host("describe", name, preexec_fn=small_memory)
+    arguments = ["run", "sum(bias) * scale", "in.safetensors", "in.npz", "big.npy"]
+    assert "6.0" in host(*arguments, preexec_fn=small_memory)
+    assert "holds 2 arrays" in host.refusal("run", "x", "x=in.safetensors", preexec_fn=small_memory)
+
+
+def test_a_sharded_checkpoint_is_read_through_its_index(host):
+    os.mkdir("model")
+    index = Path("model/model.safetensors.index.json")
+    for name, value in ("a", 2), ("b", 3):
+        content = safetensors({name: entry([], [0, 4])}, np.float32(value).tobytes())
+        Path(f"model/{name}.safetensors").write_bytes(content)
+    index.write_text(json.dumps({"weight_map": {"a": "a.safetensors", "b": "b.safetensors"}}))
+    assert host.arrays("a * b", index)["out"] == 6
+    assert [array["name"] for array in json.loads(host("describe", index, "--json"))["arrays"]] == [
+        "a",
+        "b",
+    ]
+    for shard, cause in [
+        ("c.safetensors", "model/c.safetensors: No such file"),
+        ("../model/a.safetensors", "beside their index"),
+        ("pytorch_model-1.bin", "only .safetensors shards"),
+    ]:
+        index.write_text(json.dumps({"weight_map": {"a": shard}}))
+        assert cause in host.refusal("run", "a", index)
+    index.write_text("[]")
+    assert "not the index of a sharded checkpoint" in host.refusal("describe", index)
+
+
+@pytest.mark.parametrize("name", ["x.npy", "x.npz", "x.safetensors", "x.onnx", "63"])
+def test_a_pipe_is_named_as_the_cause(host, name):
+    os.mkfifo(name)
+    assert "it is a pipe" in host.refusal("describe", name)
+    assert "it is a pipe" in host.refusal("run", "x", f"x={name}")
+
+
+@pytest.mark.parametrize("suffix", ["npy", "npz", "safetensors"])
+def test_so_is_a_git_lfs_pointer(host, suffix):
+    Path(f"x.{suffix}").write_text(
+        "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n"
+    )
+    assert "it is a Git LFS pointer" in host.refusal("run", "x", f"x.{suffix}")
+
+
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
 def test_npz(host, save):
     save("in.npz", **{"a.0": np.float32(2), "b": np.zeros(1 << 22, np.float32)})
@@ -109,6 +198,8 @@ GOOD = npy_bytes(np.arange(100, dtype=np.float32))
 # The directory claims 2 GiB, as does the array's header.
 LYING = bytearray(zipped(npy_of_shape((1 << 29,)), zipfile.ZIP_DEFLATED))
 struct.pack_into("<I", LYING, LYING.rindex(b"PK\1\2") + 24, (1 << 31) + 128)
+SQUEEZED = zipped(GOOD, zipfile.ZIP_LZMA)
+CHECKSUM = struct.pack("<I", zlib.crc32(GOOD))
 
 DAMAGED = [
     ("npy", b"", "not in the .npy format"),
@@ -128,6 +219,8 @@ DAMAGED = [
     ("npz", zipped(GOOD)[:-30], "truncated"),
     ("npz", zipped(GOOD[:-4]), "array 'x': it is truncated"),
     ("npz", zipped(GOOD).replace(np.float32(50).tobytes(), b"oops"), "CRC"),
+    ("npz", SQUEEZED.replace(CHECKSUM, b"oops"), "CRC error"),
+    ("npz", SQUEEZED[:45] + b"\xff" * 20 + SQUEEZED[65:], "LZMA stream is damaged"),
     ("npz", bytes(LYING), "more than the archive can hold"),
     ("safetensors", b"\1", "truncated"),
     ("safetensors", GOOD, "not in the safetensors format"),

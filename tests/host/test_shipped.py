@@ -16,7 +16,7 @@ LIBRARIES = sorted(
     {*BUILD.glob("plugins/*.so"), *BUILD.glob("examples/plugins/*.so")}
     - {BUILD / "plugins/libwgpu_native.so"}
 )
-NEEDS = {"linalg": {"libdnnl", "libopenblas", "libgomp"}, "wgpu": {"libwgpu_native"}}
+NEEDS = {"linalg": {"libdnnl", "libgomp"}, "wgpu": {"libwgpu_native"}}
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 

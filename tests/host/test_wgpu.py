@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -52,6 +53,14 @@ def test_a_lost_device_is_an_error_whenever_it_happens(host, driver, function):
         assert "tl-host: " in message
         assert "the wgpu device is lost" in message
         assert not Path("out.npz").exists()
+
+
+def test_a_drivers_own_abort_is_not_taken_for_a_lost_device(host):
+    fault = {"TL_DRIVER_ABORTS": "vkQueueSubmit", "TL_DRIVER_AFTER": "0"}
+    done = host.start("run", "x * 2", "x=1", *WGPU, env=fault)
+    assert done.returncode == -signal.SIGABRT
+    assert "lost" not in done.stderr
+    assert "plugin 'wgpu' crashed" in done.stderr
 
 
 def test_many_ops_share_a_submission(host, driver):

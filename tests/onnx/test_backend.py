@@ -9,6 +9,7 @@ import onnx
 import pytest
 from conftest import ROOT
 from onnx import TensorProto, numpy_helper
+from safetensors.numpy import save_file
 
 CASES = sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir())
 OPS_IN_THE_MANUAL = set(
@@ -21,6 +22,13 @@ DTYPES = set(range(TensorProto.FLOAT, TensorProto.BFLOAT16 + 1)) - {TensorProto.
 STRIDE = 1 if os.environ.get("TL_BUILD_TYPE", "Release") == "Release" else 7
 
 
+def uses_a_refused_form(node):
+    attributes = {item.name: onnx.helper.get_attribute_value(item) for item in node.attribute}
+    if node.op_type == "Attention":
+        return len(node.input) > 6 or len(node.output) > 3 or attributes.get("softcap")
+    return node.op_type == "BatchNormalization" and attributes.get("training_mode")
+
+
 def is_claimed(graph):
     for value in [*graph.input, *graph.output]:
         if value.HasField("type") and value.type.tensor_type.elem_type not in DTYPES:
@@ -28,7 +36,7 @@ def is_claimed(graph):
     for node in graph.node:
         if node.domain or node.op_type not in OPS_IN_THE_MANUAL:
             return False
-        if node.op_type == "Dropout" and len(node.input) == 3:
+        if uses_a_refused_form(node):
             return False
         if not all(is_claimed(item.g) for item in node.attribute if item.HasField("g")):
             return False
@@ -56,7 +64,12 @@ def test_node(host, case):
         assert re.match(r"tl-host: cannot run .*:\n  \S", host.refusal("run", path))
         return
     for data in case.glob("test_data_set_*"):
-        got = host.run(path, arrays(data, "input", graph.input))
+        given = arrays(data, "input", graph.input)
+        if graph.node[0].op_type == "Dropout" and given.get("t") and given["r"] != 0:
+            save_file(given, "in.safetensors")
+            assert "its training_mode is true" in host.refusal("run", path, "in.safetensors")
+            continue
+        got = host.run(path, given)
         want = arrays(data, "output", graph.output)
         assert got.keys() == want.keys()
         for name, array in want.items():

@@ -143,5 +143,29 @@ TEST_CASE("prod's gradient needs no division") {
   CHECK_VALUES(slopes("prod", {x}, {{"axes", 1}})[0], {0, 6, 0, 0, 0, 0, 2e-200, 2e-200, 0});
 }
 
+TEST_CASE("cumsum") {
+  const Tensor x = doubles({1, 2, 3, 4, 5, 6}, {2, 3});
+  CHECK_VALUES(tl::cumsum(x, 0), {1, 2, 3, 5, 7, 9});
+  CHECK_VALUES(tl::cumsum(x, -1), {1, 3, 6, 4, 9, 15});
+  CHECK(same_bits(tl::cumsum(x), doubles({1, 3, 6, 10, 15, 21})));
+  CHECK_VALUES(slopes("cumsum", {x}, {{"axis", 1}})[0], {3, 2, 1, 3, 2, 1});
+  CHECK_VALUES(tl::cumsum(doubles({1, inf, 1, -inf, 1})), {1, inf, inf, nan, nan});
+  CHECK_VALUES(tl::cumsum(standard().tensor<std::int8_t>({100, 100, -72})), {100, -56, -128});
+  CHECK_REFUSED(axis, "out of range", tl::cumsum(x, 2));
+
+  // More columns than one task takes.
+  const Tensor sums = tl::cumsum(counting({3, 200, 300}), 1);
+  for_each_index({3, 300}, [&](const tl::Shape& at) {
+    const double first = 60000.0 * at[0] + at[1];
+    REQUIRE(sums.data<double>()[at[0] * 60000 + 199 * 300 + at[1]] == 200 * first + 300 * 19900);
+  });
+}
+
+TEST_CASE("running sums do not stall or drift") {
+  CHECK(values(tl::cumsum(standard().ones({4096}, DType::bfloat16))).back() == 4096);
+  CHECK_VALUES(tl::cumsum(doubles({1, 1e100, 1, -1e100})), {1, 1e100, 1e100, 2});
+  CHECK(values(tl::cumsum(standard().full({100000}, 0.1, DType::float64))).back() == 10000);
+}
+
 }  // namespace
 }  // namespace test

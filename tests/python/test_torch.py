@@ -1,5 +1,6 @@
 """Plugins as PyTorch operators."""
 
+import contextlib
 import gc
 import pickle
 import shutil
@@ -315,3 +316,13 @@ def test_two_processes_give_the_gradients_of_one(tmp_path):
     hidden = model.hidden(images.flatten(1).float())
     F.cross_entropy(model.scores(hidden + torch.sin(2 * hidden) ** 2 / 2), labels.long()).backward()
     assert_close(torch.load(tmp_path / "two.pt"), [weight.grad for weight in model.parameters()])
+
+
+def test_a_cuda_graph_capture_is_refused(monkeypatch):
+    ops = tlops.torch.load()
+    # These stand in for a card on which a capture has begun.
+    monkeypatch.setattr(tlops.torch.exchange, "device_of", lambda _: torch.device("cuda:0"))
+    monkeypatch.setattr(torch.cuda, "device", contextlib.nullcontext)
+    monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: True)
+    with pytest.raises(RuntimeError, match="cannot be captured in a CUDA graph"):
+        ops.relu(torch.ones(3))

@@ -1,6 +1,8 @@
 """value_and_grad and fuse."""
 
 import math
+import subprocess
+import sys
 from collections import defaultdict, namedtuple
 
 import numpy as np
@@ -137,3 +139,55 @@ def test_on_a_device():
     _, gradient = tlops.value_and_grad(lambda x: ops.sum(ops.snake(x)))(x)
     assert gradient.device == "wgpu:0"
     assert_allclose(gradient.numpy(), 1 + np.sin(2 * X), atol=1e-6)
+
+
+@pytest.mark.parametrize("through", [lambda x: x, lambda x: x[::-1], lambda x: x.base])
+@pytest.mark.parametrize("is_tensor", [False, True])
+def test_an_array_that_changes_inside_fuse_gives_the_unfused_result(through, is_tensor):
+    x = np.array([1.0, 2])[:]
+    alias = through(x)
+
+    def function(t):
+        before = ops.sum(t * t)
+        alias[:] = 3
+        after = ops.sum(t * t)
+        alias[:] = 0
+        return before, after
+
+    results = tlops.fuse(function)(tlops.tensor(x) if is_tensor else x)
+    assert [float(result) for result in results] == [5, 18]
+
+
+def test_a_copy_has_memory_of_its_own_and_passes_a_gradient():
+    x = X.copy()
+    own = tlops.tensor(x).copy()
+    x[:] = 0
+    assert_array_equal(own.numpy(), X)
+    assert_array_equal(tlops.value_and_grad(lambda t: ops.sum(t.copy() * 2))(X)[1], X * 0 + 2)
+
+
+TEN_PRODUCTS = """
+import resource, numpy as np, tlops
+
+ops = tlops.load()
+x, w = np.ones((5000, 5000), np.float32), np.ones((5000, 8), np.float32)
+ops.matmul(x, w)
+before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+loss = lambda w: sum(ops.sum(ops.matmul(a, w)) for a in [x, x.T] * 5)
+assert (tlops.value_and_grad(loss)(w)[1] == 50000).all()
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+"""
+
+
+def test_a_constant_is_copied_once():
+    kilobytes = int(subprocess.check_output([sys.executable, "-c", TEN_PRODUCTS], timeout=120))
+    assert kilobytes < 130_000  # the array has 100 MB
+
+
+def test_ops_on_arguments_that_do_not_change_are_fused_too():
+    x = np.ones(1 << 20)
+    for may_change, buffers in (False, 0), (True, 2):
+        tlops.empty_cache()
+        fused = tlops.fuse(lambda t: ops.sum(t * t + t), arguments_may_change=may_change)
+        assert fused(x) == 2 << 20
+        assert tlops.cached_bytes() // x.nbytes == buffers

@@ -1,5 +1,8 @@
 // At the edges of what WebGPU and its drivers allow.
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <cstdlib>
 #include <thread>
 
@@ -103,6 +106,40 @@ TEST_CASE("a lost device stays lost, harms no other, and can be opened again" * 
     registry.emplace(make_registry());
     CHECK((registry->tensor<float>({1}).to(device_name()) * 5).item<float>() == 5);
   }
+}
+
+TEST_CASE("a batch that fails to encode leaves no output that can be read" * doctest::skip()) {
+  const tl::Registry registry = make_registry();
+  const Tensor x = registry.tensor<float>({1, 2}).to(device_name());
+  registry.synchronize();
+  const Tensor y = x * 2;
+  setenv("TL_DRIVER_AFTER", "0", 1);
+  setenv("TL_DRIVER_FAILS", "vkEndCommandBuffer", 1);
+  CHECK_THROWS_AS(y.to(tl::cpu), tl::Error);
+  unsetenv("TL_DRIVER_FAILS");
+  CHECK_REFUSED(device, "a new registry can open it again", y.to(tl::cpu));
+  CHECK_REFUSED(device, "a new registry can open it again", registry.synchronize());
+}
+
+TEST_CASE("a forked child is refused, and ends") {
+  std::optional registry(make_registry());
+  Tensor x = registry->tensor<float>({1, 2}).to(device_name()) * 2;
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(30);
+    const auto is_refused = [](const std::function<void()>& use) {
+      return wrong_refusal(use, ErrorKind::device, "a forked child cannot use wgpu").empty();
+    };
+    const bool are_refused = is_refused([&] { x.to(tl::cpu); }) && is_refused([&] { x + 1; }) &&
+                             is_refused([] { make_registry().device(device_name()); });
+    x = {};
+    registry.reset();
+    _exit(are_refused ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK(status == 0);
+  CHECK_VALUES(x, {2, 4});
 }
 
 }  // namespace

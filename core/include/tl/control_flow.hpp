@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "tl/embedding_only.hpp"
 #include "tl/ops/axes.hpp"
 #include "tl/tensor.hpp"
 

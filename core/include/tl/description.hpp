@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tl/dtype.hpp"
+#include "tl/embedding_only.hpp"
 #include "tl/op_schema.hpp"
 
 namespace tl {
@@ -95,6 +96,9 @@ struct PluginDescription {
 
   bool operator==(const PluginDescription&) const = default;
 };
+
+/// Whether a plugin of this name has some of tl's standard ops.
+bool is_standard_plugin(std::string_view name);
 
 struct InstalledPlugin {
   PluginDescription description;

@@ -4,9 +4,16 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "tl/embedding_only.hpp"
+
 namespace tl {
+
+namespace core {
+struct ThreadState;
+}
 
 struct ProfileEntry {
   std::string op;
@@ -42,6 +49,20 @@ class FiniteCheck {
   ~FiniteCheck();
   FiniteCheck(const FiniteCheck&) = delete;
   FiniteCheck& operator=(const FiniteCheck&) = delete;
+};
+
+/// Tells what the thread that made it is running, for a crash report. A signal handler may make
+/// one, and may read one of any thread that is still alive.
+class ThreadActivity {
+ public:
+  ThreadActivity();
+
+  /// Each is empty if there is none. A plugin that is loading runs no op.
+  std::string_view plugin() const;
+  std::string_view op() const;
+
+ private:
+  const core::ThreadState* thread_;
 };
 
 }  // namespace tl

@@ -4,7 +4,8 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <map>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,17 +18,25 @@ struct NamedTensor {
   Tensor tensor;
 };
 
-struct FileContents {
-  std::vector<NamedTensor> arrays;
-  std::map<std::string, std::string> unsupported;  ///< names, and the reason for each
+/// What a file's header says of one array.
+struct StoredArray {
+  std::string name;
+  std::optional<DType> dtype{};  ///< none if tl has no such dtype, and `problem` then says so
+  Shape shape{};
+  std::string problem{};
+  Tensor tensor{};  ///< undefined unless it was wanted
 };
 
+using ArrayFilter = std::function<bool(const std::string& name)>;
+
+/// A .safetensors.index.json file counts, and stands for all the shards that it names.
 bool is_tensor_file(const std::filesystem::path& path);
 
-/// All of a file's arrays. That of a .npy file is named after the file.
+/// Lists a file's arrays, and reads the elements of only those that are wanted. The array of a .npy
+/// file is named after the file.
+std::vector<StoredArray> load_some(const Registry& registry, const std::filesystem::path& path,
+                                   const ArrayFilter& is_wanted);
 std::vector<NamedTensor> load_all(const Registry& registry, const std::filesystem::path& path);
-/// The same, but an archive's arrays that tl has no dtype for, such as text, do not fail it.
-FileContents load_supported(const Registry& registry, const std::filesystem::path& path);
 /// The array of a file that holds one.
 Tensor load(const Registry& registry, const std::filesystem::path& path);
 

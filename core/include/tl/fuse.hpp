@@ -2,9 +2,12 @@
 
 // Running neighbouring elementwise ops as one pass over memory. docs/fusion.md has the rules.
 
+#include <cstdint>
 #include <memory>
 #include <type_traits>
 #include <utility>
+
+#include "tl/embedding_only.hpp"
 
 namespace tl {
 
@@ -12,11 +15,17 @@ namespace core {
 class Backlog;
 }
 
+/// What the caller does with memory that it wrapped before a fused function, until that returns.
+enum class WrappedMemory : std::uint8_t {
+  stays_unchanged,
+  may_change,  ///< so an op that reads it runs at once, or waits with a copy
+};
+
 /// While one lives, this thread's elementwise ops wait until their elements are needed, and then
 /// run together. `fuse` is the usual way to make one.
 class Fusion {
  public:
-  Fusion();
+  explicit Fusion(WrappedMemory wrapped = WrappedMemory::stays_unchanged);
   /// Runs what `finish` has not, and keeps quiet about any failure.
   ~Fusion();
   Fusion(const Fusion&) = delete;
@@ -34,10 +43,11 @@ namespace detail {
 template <class Function>
 struct Fused {
   mutable Function function;  // it may count its calls, or draw random numbers
+  WrappedMemory wrapped;
 
   template <class... Arguments>
   auto operator()(Arguments&&... arguments) const {
-    Fusion fusion;
+    Fusion fusion(wrapped);
     if constexpr (std::is_void_v<std::invoke_result_t<Function&, Arguments...>>) {
       function(std::forward<Arguments>(arguments)...);
       fusion.finish();
@@ -54,8 +64,8 @@ struct Fused {
 /// Makes a function that takes and gives what `function` does, with its elementwise ops fused,
 /// forward and backward. Nothing is traced or cached: `function` runs on every call.
 template <class Function>
-auto fuse(Function function) {
-  return detail::Fused<Function>{std::move(function)};
+auto fuse(Function function, WrappedMemory wrapped = WrappedMemory::stays_unchanged) {
+  return detail::Fused<Function>{std::move(function), wrapped};
 }
 
 }  // namespace tl

@@ -100,6 +100,8 @@ class Graph {
   Slot add_input(Port port);
   Slot add_constant(Value value);
   Slot add_weight(const std::string& name, const Tensor& tensor);
+  /// What an input that stands in for this weight must be. By default it must be just like it.
+  void declare_weight(const Port& port) { weight_ports_[port.name] = port; }
   /// For a node's output.
   Slot add_slot() { return add_constant(std::nullopt); }
   void add_node(Node node);
@@ -119,6 +121,7 @@ class Graph {
   std::vector<Port> outputs_;
   std::vector<Node> nodes_;
   Bindings weights_;
+  std::map<std::string, Port> weight_ports_;
   std::map<std::string, Slot> names_;
   Values constants_ = Values(1, std::nullopt);  // one for each slot
   std::vector<std::size_t> last_use_{0};        // the node, for each slot

@@ -5,6 +5,7 @@
 #include <iosfwd>
 #include <string>
 
+#include "tl/embedding_only.hpp"
 #include "tl/tensor.hpp"
 #include "tl/value.hpp"
 

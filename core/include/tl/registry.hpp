@@ -14,6 +14,7 @@
 
 #include "tl/call.hpp"
 #include "tl/description.hpp"
+#include "tl/embedding_only.hpp"
 #include "tl/op_context.hpp"
 #include "tl/op_definition.hpp"
 #include "tl/path.hpp"
@@ -27,8 +28,14 @@ class Runtime;
 
 enum class LogLevel : std::uint8_t { debug, info, warning, error, off };
 
+/// What `load_plugins` does if a plugin has the name of a different one that the registry has.
+enum class NameClash : std::uint8_t {
+  fail,        ///< and load nothing of that folder
+  keep_first,  ///< with a warning, as suits a folder on a search path
+};
+
 struct RegistryOptions {
-  /// 0 for one on each core. 1 starts none.
+  /// 0 for one on each core that the process may use. 1 starts none.
   int threads = 0;
   /// Your own pool, in place of tl's: run `task(0)` to `task(count - 1)`, and return when all have.
   std::function<void(int count, const std::function<void(int)>& task)> parallel_for;
@@ -65,7 +72,7 @@ class Registry {
 
   /// Reads the manifests in a folder; a library loads when one of its ops is first used.
   /// A broken manifest stops no other: it is logged, and listed by `problems`.
-  void load_plugins(const std::filesystem::path& folder);
+  void load_plugins(const std::filesystem::path& folder, NameClash clash = NameClash::fail);
 
   /// Reads a plugin's manifest and library again. Later calls get the new version, and what is
   /// running or on a tape keeps the old. If the new one does not load, this throws and nothing
@@ -199,7 +206,11 @@ class Registry {
 
   int threads() const;
   InstructionSet instruction_set() const;
+  /// Of the freed buffers that are kept for reuse, on all devices together.
   std::size_t cached_bytes() const;
+  /// Changes RegistryOptions::cache_bytes, and frees what is over the new limit.
+  void set_cache_limit(std::size_t bytes);
+  void empty_cache();
   /// What `tl::parallel_for` takes.
   const tl_host* host() const;
 
@@ -227,5 +238,7 @@ class Registry {
 /// Whether it is contiguous, in memory of tl's, and the only way to its elements. Such a tensor can
 /// be handed to code that will write to it.
 bool is_exclusive(const Tensor& tensor);
+/// The `owner` that `wrap` was given for the memory of this tensor or view. Otherwise null.
+std::shared_ptr<const void> wrapped_owner(const Tensor& tensor);
 
 }  // namespace tl

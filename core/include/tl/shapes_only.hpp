@@ -1,5 +1,7 @@
 #pragma once
 
+#include "tl/embedding_only.hpp"
+
 namespace tl {
 
 /// While one lives, this thread's ops check their arguments and infer their results, but compute

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tl/embedding_only.hpp"
+
 namespace tl {
 
 /// "; did you mean 'x'?" if a candidate is a few keystrokes from `typed`, and otherwise "".

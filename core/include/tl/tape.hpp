@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "tl/embedding_only.hpp"
 #include "tl/tensor.hpp"
 
 namespace tl {
@@ -41,7 +42,9 @@ class Tape {
   /// While one lives, this thread's ops are recorded. `with_tape` is the usual way to make one.
   class Recording {
    public:
-    explicit Recording(Tape& tape);
+    /// If every source will be a value that it recorded, other threads need not keep track of what
+    /// they compute meanwhile.
+    explicit Recording(Tape& tape, bool records_its_sources = false);
     ~Recording();
     Recording(const Recording&) = delete;
     Recording& operator=(const Recording&) = delete;
@@ -49,6 +52,7 @@ class Tape {
    private:
     std::shared_ptr<core::TapeData> data_;
     bool was_paused_;
+    bool needs_lineage_;
   };
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "../recording.hpp"
 #include "../watch.hpp"
 #include "tl/fuse.hpp"
 
@@ -77,13 +78,10 @@ bool Backlog::may_wait_for(const Tensor& input, Groups::iterator group) {
 Tensor Backlog::as_input(const Tensor& tensor, const Group& group) {
   if (awaited_group(tensor) == group.serial()) return as_recipe(tensor);
   if (!is_foreign(tensor)) return replays.for_group(tensor, group.serial());
-  // What was wrapped under `fuse` may change or go at any time, and a tape outlives the rest.
-  if (owner_of(tensor).id() > first_id_) return duplicate(tensor);
-  if (this_thread.tape == nullptr) return tensor;
-  const auto copy = std::ranges::find_if(group.inputs(), [&](const Tensor& input) {
-    return input.id() == tensor.id() && !is_foreign(input);
-  });
-  return copy != group.inputs().end() ? *copy : duplicate(tensor);
+  // A tape outlives the fused function, and what that wraps may change or go at any time.
+  if (this_thread.tape != nullptr) return this_thread.tape->snapshots.of(tensor);
+  return wrapped_memory_may_change || owner_of(tensor).id() > first_id_ ? snapshots_.of(tensor)
+                                                                        : tensor;
 }
 
 const Step& Backlog::add(Runtime& runtime, Accelerator* accelerator, const Loop& loop, Dims shape,
@@ -152,6 +150,7 @@ void Backlog::take_forward_work(Group& group) {
 void Backlog::run(Groups::iterator group) {
   Groups taken;  // so that a group that fails is gone too
   taken.splice(taken.end(), groups_, group);
+  snapshots_.clear();             // or a long function would hold a copy of all that it ever read
   if (group->is_empty()) return;  // its first step failed to be made
   for (const Tensor& input : group->inputs()) settle(input);
   if (pass_ == Pass::backward) take_forward_work(*group);
@@ -182,9 +181,11 @@ void Backlog::run_group(std::uint64_t serial) {
 
 }  // namespace core
 
-Fusion::Fusion() {
+Fusion::Fusion(WrappedMemory wrapped) {
   if (core::this_thread.fusing == nullptr)
     backlog_ = std::make_unique<core::Backlog>(core::Pass::forward);
+  if (wrapped == WrappedMemory::may_change)
+    core::this_thread.fusing->wrapped_memory_may_change = true;
 }
 
 Fusion::~Fusion() = default;

@@ -10,6 +10,7 @@
 #include <optional>
 #include <vector>
 
+#include "../snapshots.hpp"
 #include "../thread_state.hpp"
 #include "group.hpp"
 #include "replays.hpp"
@@ -43,6 +44,8 @@ class Backlog {
   static void finish_for(const Runtime& runtime) noexcept;
 
   Replays replays;
+  /// Otherwise only the memory that is wrapped during its life may change.
+  bool wrapped_memory_may_change = false;
   /// Goes with each step that is added, for a graph to know its nodes by.
   std::size_t label = std::numeric_limits<std::size_t>::max();
   std::optional<std::size_t> failed_label;
@@ -66,6 +69,7 @@ class Backlog {
   Backlog* outer_ = this_thread.backlog;
   Setting<Backlog*> innermost_{this_thread.backlog, this};
   Setting<Backlog*> taking_ops_;
+  Snapshots snapshots_;
   Groups groups_;  // one for each shape, and each may wait for those before it
 };
 

@@ -146,6 +146,7 @@ void TileProgram::execute(const Instruction& instruction, Worker& worker) const 
   const tl_loop call{sizeof(tl_loop), host_,     step.loop.state, step.loop.attributes.data(),
                      worker.count_,   in.data(), out.data()};
   try {
+    const Running running(step.loop.op);
     call_plugin(step.loop.function, &call);
   } catch (const Error& error) {
     throw StepError(step, error);

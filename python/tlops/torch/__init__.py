@@ -4,13 +4,13 @@ from functools import partial
 from typing import Any
 
 from .._core import Op
-from ..loading import Folder, users_folders, with_plugins
+from ..loading import Folder, Plugin, plugins_of, users_folders, with_plugins
 from ..namespace import Namespace
 from .caches import note_builds
 from .exchange import registry
 from .registration import Operator
 
-__all__ = ["load"]
+__all__ = ["load", "plugins"]
 
 _registered: dict[str, Any] = {}
 
@@ -25,3 +25,8 @@ def load(*folders: Folder) -> Namespace[Any]:
     """Registers the standard ops, and those in these folders, as `torch.ops.tl_PLUGIN.OP`."""
     note_builds(with_plugins(registry(), *folders))
     return Namespace(registry(), _register, partial(load, *users_folders(registry())))
+
+
+def plugins() -> dict[str, Plugin]:
+    """The standard plugins and those that `load` has found, by name."""
+    return plugins_of(registry())

@@ -451,7 +451,11 @@ enum {
 enum {
   TL_OP_IMPURE = 1 << 0, /* the host may not run it again to rebuild what it saved */
   TL_OP_GRADIENT_READS_OUTPUTS = 1 << 1,
-  TL_OP_SURROGATE_GRADIENT = 1 << 2 /* by design not the true derivative */
+  TL_OP_SURROGATE_GRADIENT = 1 << 2, /* by design not the true derivative */
+  /* A plain number beside a half type reaches an elementwise op's float32 loop as a float32. It is
+   * first rounded to the half type if the op has this flag, gives bools, or reads that input in
+   * tl_op_def.gradient. The flag suits an op that selects among its inputs. */
+  TL_OP_ROUNDS_NUMBERS = 1 << 3
 };
 
 typedef struct tl_op_def {
@@ -537,6 +541,8 @@ typedef struct tl_device_def {
   void (*leave)(void* state, void* previous);
   /* Those that its tensors may have, or zero for all. The host refuses to make any other. */
   tl_dtype_set dtypes;
+  /* For a device with a pool of its own: gives the memory that was released back to the driver. */
+  tl_status (*trim)(void* state);
 } tl_device_def;
 
 typedef struct tl_plugin_def {

@@ -59,6 +59,7 @@ class DeviceBackend {
   /// Returns what `leave` needs.
   virtual void* enter() { return nullptr; }
   virtual void leave(void* /*previous*/) noexcept {}
+  virtual void trim() {}
 
  private:
   const tl_host* host_;
@@ -102,7 +103,8 @@ struct PluginPart<Backend> {
               return guarded(state, [&] { *previous = self(state).enter(); });
             },
         .leave = [](void* state, void* previous) { self(state).leave(previous); },
-        .dtypes = Backend::info.dtypes.bits};
+        .dtypes = Backend::info.dtypes.bits,
+        .trim = plain<&DeviceBackend::trim>};
     plugin.add(&def);
   }
 

@@ -46,7 +46,8 @@ struct OpAdapter<F> {
     OpSchema schema{.name = F::info.name,
                     .summary = F::info.summary,
                     .form = Form::elementwise,
-                    .surrogate_gradient = kind == Gradient::surrogate};
+                    .surrogate_gradient = kind == Gradient::surrogate,
+                    .rounds_numbers = F::info.rounds_numbers};
     for (const FormulaInput& input : math::inputs_of<F>()) {
       schema.inputs.push_back(input_schema(input));
     }

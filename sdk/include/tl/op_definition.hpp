@@ -27,7 +27,8 @@ class OpDefinition {
     def_.size = sizeof(def_);
     def_.flags = flag(!schema_.pure, TL_OP_IMPURE) |
                  flag(schema_.backward_reads_outputs, TL_OP_GRADIENT_READS_OUTPUTS) |
-                 flag(schema_.surrogate_gradient, TL_OP_SURROGATE_GRADIENT);
+                 flag(schema_.surrogate_gradient, TL_OP_SURROGATE_GRADIENT) |
+                 flag(schema_.rounds_numbers, TL_OP_ROUNDS_NUMBERS);
     def_.name = schema_.name.c_str();
     def_.summary = schema_.summary.c_str();
     def_.form = static_cast<std::int32_t>(schema_.form);

@@ -89,6 +89,7 @@ struct OpSchema {
   bool surrogate_gradient = false;
   std::vector<std::string> calls;  ///< the other plugins whose ops it uses
   std::vector<Sample> samples;     ///< for `tl-host check`, if it takes only some shapes
+  bool rounds_numbers = false;     ///< as in a formula's OpInfo
 };
 
 /// The names that inputs have when their author gives none: x; or a, b, c...

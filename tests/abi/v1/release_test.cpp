@@ -22,28 +22,32 @@ struct Released {
 
 Tensor snake(const Tensor& x) { return tl::call("acme.snake", {x}, {{"alpha", 2.0}}); }
 
-const Numbers points{-1, 0.5, 2};
+Numbers points() { return {-1, 0.5, 2}; }
 
 Numbers at_points(double (*function)(double)) {
-  Numbers results(points.size());
-  std::ranges::transform(points, results.begin(), function);
+  Numbers results = points();
+  std::ranges::transform(results, results.begin(), function);
   return results;
 }
 
-const Numbers snake_values = at_points([](double x) { return x + (1 - std::cos(4 * x)) / 4; });
-const Numbers snake_slopes = at_points([](double x) { return 1 + std::sin(4 * x); });
+Numbers snake_values() {
+  return at_points([](double x) { return x + (1 - std::cos(4 * x)) / 4; });
+}
+Numbers snake_slopes() {
+  return at_points([](double x) { return 1 + std::sin(4 * x); });
+}
 
 TEST_CASE_FIXTURE(Released, "formulas run in each float dtype, alone and fused") {
   for (const auto& [dtype, tolerance] : {std::pair{DType::float64, 1e-13},
                                          {DType::float32, 1e-6},
                                          {DType::float16, 0x1p-10},
                                          {DType::bfloat16, 0x1p-7}}) {
-    const Tensor x = tensor(points, dtype);
-    CHECK_VALUES(snake(x), snake_values, tolerance);
-    CHECK_VALUES(slope(snake, x), snake_slopes, tolerance);
+    const Tensor x = tensor(points(), dtype);
+    CHECK_VALUES(snake(x), snake_values(), tolerance);
+    CHECK_VALUES(slope(snake, x), snake_slopes(), tolerance);
     const auto fused = tl::fuse([](const Tensor& given) { return snake(-(-given)); });
-    CHECK_VALUES(fused(x), snake_values, tolerance);
-    CHECK_VALUES(slope(fused, x), snake_slopes, tolerance);
+    CHECK_VALUES(fused(x), snake_values(), tolerance);
+    CHECK_VALUES(slope(fused, x), snake_slopes(), tolerance);
   }
   const Tensor x = registry.tensor<double>({0.3, -2});
   CHECK_VALUES(registry.call("fake_quantize", {x}), {0.25, -1});
@@ -84,10 +88,10 @@ TEST_CASE_FIXTURE(Released, "a kernel gives another plugin's op a new dtype") {
 }
 
 TEST_CASE_FIXTURE(Released, "a device runs traces, fused groups, and its kernels for other ops") {
-  const Tensor x = tensor(points, DType::float32).to("vault:1");
+  const Tensor x = tensor(points(), DType::float32).to("vault:1");
   CHECK(to_string(snake(x).device()) == "vault:1");
-  CHECK_VALUES(snake(x).readable(), snake_values, 1e-6);
-  CHECK_VALUES(slope(snake, x).readable(), snake_slopes, 1e-6);
+  CHECK_VALUES(snake(x).readable(), snake_values(), 1e-6);
+  CHECK_VALUES(slope(snake, x).readable(), snake_slopes(), 1e-6);
 
   const auto loss = [](const Tensor& w) { return tl::sum(tl::relu(w * 2 + 1) * tl::matmul(w, w)); };
   const auto [value, gradient] = tl::fuse(tl::value_and_grad(loss))(x);

@@ -122,7 +122,8 @@ const tl_cuda::Nvrtc& tl_cuda::nvrtc() {
       image_size,
       image,
       image_size,
-      image};
+      image,
+      std::getenv("TL_EMULATED_NVRTC") != nullptr ? std::getenv("TL_EMULATED_NVRTC") : ""};
   return functions;
 }
 

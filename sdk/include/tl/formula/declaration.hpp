@@ -26,6 +26,7 @@ struct OpInfo {
   DTypes dtypes = dtypes::floats;
   Gradient gradient = Gradient::from_inputs;
   bool traced = true;  ///< if false, the host never sees the formula, and it runs on the CPU only
+  bool rounds_numbers = false;  ///< if true, a plain number beside a half type is rounded to it
 };
 
 /// One of a formula's inputs: `"x"`, `tl::condition("mask")` or `tl::optional("lo", 0.0)`.

@@ -37,5 +37,9 @@ inline Tensor argmax(const Tensor& x, std::optional<Axis> axis = std::nullopt,
   return call("reduce.argmax", {x},
               {{"axis", axis ? Value(axis->number) : Value(std::nullopt)}, {"keepdims", keepdims}});
 }
+/// With no axis, the running sums of the flattened tensor.
+inline Tensor cumsum(const Tensor& x, std::optional<Axis> axis = std::nullopt) {
+  return call("reduce.cumsum", {x}, {{"axis", axis ? Value(axis->number) : Value(std::nullopt)}});
+}
 
 }  // namespace tl
