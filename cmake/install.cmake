@@ -17,7 +17,7 @@ foreach(part sdk core files)
 endforeach()
 install(DIRECTORY sdk/include/ core/include/ DESTINATION include)
 install(DIRECTORY docs examples DESTINATION share/doc/tl)
-install(FILES LICENSE README.md DESTINATION share/doc/tl)
+install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/doc/tl)
 # What the manual links to.
 install(DIRECTORY manifests DESTINATION share/doc/tl)
 install(FILES scripts/packages.sh DESTINATION share/doc/tl/scripts)
@@ -35,7 +35,7 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Tensor operators as plugins: the host, th
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libfmt-dev, libhwy-dev, libspdlog-dev, libzip-dev, pkgconf")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libfmt-dev, libhwy-dev, liblzma-dev, libspdlog-dev, libzip-dev, pkgconf")
 if(TL_BLAS)  # left to itself, apt would choose the flavour that starts threads of its own
   string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libopenblas0-openmp")
 endif()
