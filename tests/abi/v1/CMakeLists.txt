@@ -48,3 +48,8 @@ add_released_plugin(plain_c plain_c.c)
 add_released_plugin(vault "${release}/tests/fixtures/vault.cpp")
 add_released_plugin(vectors "${release}/examples/normalize.cpp")
 add_released_plugin(wide wide.cpp)
+
+# That release's vault asks an x86 builtin whether the processor has FMA, as every 64-bit Arm does.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
+  target_compile_options(released_vault PRIVATE "-D__builtin_cpu_supports(feature)=true")
+endif()
