@@ -118,9 +118,12 @@ Kernel read_loop(NodeReader& node) {
       state = body(in, std::move(state));
       rounds.collect(state);
     }
-    state.insert(state.begin(), in.registry.scalar(round));
-    if (round == 0) rounds.infer_rows(in, state);
-    state.erase(state.begin(), state.begin() + 2);
+    if (round == 0) {
+      Tensors first_inputs = state;
+      first_inputs.insert(first_inputs.begin(), in.registry.scalar(round));
+      rounds.infer_rows(in, first_inputs);
+    }
+    state.erase(state.begin());
     for (std::size_t i = 0; i < outputs - carried; ++i)
       state.push_back(rounds.stacked(in, i, 0, false));
     return state;

@@ -61,19 +61,6 @@ Kernel read_mod(NodeReader& node) {
   };
 }
 
-double largest_finite(DType dtype) {
-  switch (dtype) {
-    case DType::float16:
-      return 65504;
-    case DType::bfloat16:
-      return 0x1.fep127;
-    case DType::float32:
-      return std::numeric_limits<float>::max();
-    default:
-      return std::numeric_limits<double>::max();
-  }
-}
-
 /// A bound that is left out is the dtype's last finite number, so an infinity is clipped too.
 /// Before opset 11 it is float32's.
 Kernel read_clip(NodeReader& node) {

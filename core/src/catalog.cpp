@@ -13,6 +13,12 @@ namespace tl::core {
 
 namespace {
 
+bool is_standard_plugin(std::string_view name) {
+  constexpr std::array names{"activations", "binary", "indexing", "linalg",
+                             "reduce",      "shape",  "unary"};
+  return std::ranges::find(names, name) != names.end();
+}
+
 bool is_for(const AddedKernel& kernel, const OpDescription& op) {
   return std::string_view(kernel.op).substr(0, kernel.op.find('.')) == op.plugin;
 }

@@ -68,6 +68,7 @@ void Catalog::note_problem(const Error& error) {
 
 void Catalog::refuse_name_clashes(const std::vector<InstalledPlugin>& found) const {
   const std::shared_lock lock(names_mutex_);
+  CopyCheck copies(found);
   for (const InstalledPlugin& plugin : found) {
     const auto earlier = plugins_.find(plugin.description.name);
     if (earlier == plugins_.end()) continue;
@@ -76,7 +77,7 @@ void Catalog::refuse_name_clashes(const std::vector<InstalledPlugin>& found) con
         first.is_loaded && has_changed(first.contents.file, first.contents.file_version);
     const std::string difference =
         is_rebuilt ? first.contents.file.string() + " has changed since it was loaded"
-                   : difference_between(first.installed, plugin, found);
+                   : copies.difference_between(first.installed, plugin);
     if (difference.empty()) continue;
     fail(ErrorKind::plugin, "cannot load plugin '", earlier->first, "' ",
          plugin.description.version, " from ", plugin.manifest.string(), ": version ",

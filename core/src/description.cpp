@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 
 namespace tl {
@@ -10,12 +9,6 @@ namespace tl {
 std::string_view to_string(Form form) {
   constexpr std::array<std::string_view, 4> names{"general", "elementwise", "view", "composite"};
   return names.at(static_cast<std::size_t>(form));
-}
-
-bool is_standard_plugin(std::string_view name) {
-  constexpr std::array names{"activations", "binary", "indexing", "linalg",
-                             "reduce",      "shape",  "unary"};
-  return std::ranges::find(names, name) != names.end();
 }
 
 std::string OpDescription::signature() const {

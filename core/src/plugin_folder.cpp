@@ -1,7 +1,6 @@
 #include "plugin_folder.hpp"
 
 #include <algorithm>
-#include <array>
 #include <fstream>
 #include <iterator>
 
@@ -19,8 +18,20 @@ bool have_same_contents(const fs::path& a, const fs::path& b) {
   return std::equal(Bytes(left), Bytes(), Bytes(right), Bytes());
 }
 
-constexpr std::array instruction_sets{InstructionSet::baseline, InstructionSet::avx2,
-                                      InstructionSet::avx512};
+/// A manifest does not list its plugin's data, so any other file that both folders have counts.
+std::string difference_in_data(const fs::path& earlier, const std::vector<InstalledPlugin>& found) {
+  std::set<fs::path> others = files_in(found.front().manifest.parent_path());
+  for (const InstalledPlugin& plugin : found) {
+    others.erase(plugin.manifest);
+    for (const InstructionSet set : every_instruction_set) others.erase(plugin.library(set));
+  }
+  for (const fs::path& file : others) {
+    const fs::path twin = earlier / file.filename();
+    if (std::error_code absent; fs::exists(twin, absent) && !have_same_contents(twin, file))
+      return "their files " + file.filename().string() + " differ";
+  }
+  return "";
+}
 
 }  // namespace
 
@@ -38,26 +49,18 @@ std::set<fs::path> files_in(const fs::path& folder) try {
        error.code().message());
 }
 
-std::string difference_between(const InstalledPlugin& first, const InstalledPlugin& second,
-                               const std::vector<InstalledPlugin>& neighbours) {
+std::string CopyCheck::difference_between(const InstalledPlugin& first,
+                                          const InstalledPlugin& second) {
   if (first.description != second.description) return "their manifests differ";
-  if (first.manifest.parent_path() == second.manifest.parent_path()) return "";
-  for (const InstructionSet set : instruction_sets) {
+  const fs::path earlier = first.manifest.parent_path();
+  if (earlier == second.manifest.parent_path()) return "";
+  for (const InstructionSet set : every_instruction_set) {
     if (!have_same_contents(first.library(set), second.library(set)))
       return "their libraries differ";
   }
-  // A manifest does not list its plugin's data, so any other file that both folders have counts.
-  std::set<fs::path> others = files_in(second.manifest.parent_path());
-  for (const InstalledPlugin& plugin : neighbours) {
-    others.erase(plugin.manifest);
-    for (const InstructionSet set : instruction_sets) others.erase(plugin.library(set));
-  }
-  for (const fs::path& file : others) {
-    const fs::path twin = first.manifest.parent_path() / file.filename();
-    if (std::error_code absent; fs::exists(twin, absent) && !have_same_contents(twin, file))
-      return "their files " + file.filename().string() + " differ";
-  }
-  return "";
+  const auto [known, is_new] = data_differences_.try_emplace(earlier);
+  if (is_new) known->second = difference_in_data(earlier, found_);
+  return known->second;
 }
 
 }  // namespace tl::core

@@ -3,6 +3,7 @@
 // The files of a folder of plugins.
 
 #include <filesystem>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -15,9 +16,18 @@ namespace tl::core {
 /// the current folder may have changed.
 std::set<std::filesystem::path> files_in(const std::filesystem::path& folder);
 
-/// In words, or empty if `second` is `first` or a copy of it. `neighbours` are the plugins in the
-/// folder of `second`.
-std::string difference_between(const InstalledPlugin& first, const InstalledPlugin& second,
-                               const std::vector<InstalledPlugin>& neighbours);
+/// Tells whether the plugins that were found in one folder are copies of earlier ones.
+class CopyCheck {
+ public:
+  explicit CopyCheck(const std::vector<InstalledPlugin>& found) : found_(found) {}
+
+  /// In words, or empty if `second`, which is one of those found, is `first` or a copy of it.
+  std::string difference_between(const InstalledPlugin& first, const InstalledPlugin& second);
+
+ private:
+  const std::vector<InstalledPlugin>& found_;
+  /// By the earlier folder, whose data files all its plugins share.
+  std::map<std::filesystem::path, std::string> data_differences_;
+};
 
 }  // namespace tl::core

@@ -93,8 +93,7 @@ void check_library(const SearchPath& search, const InstalledPlugin& plugin, Inst
 }  // namespace
 
 void check_files(const SearchPath& search, const InstalledPlugin& plugin, Report& report) {
-  for (const InstructionSet set :
-       {InstructionSet::baseline, InstructionSet::avx2, InstructionSet::avx512}) {
+  for (const InstructionSet set : every_instruction_set) {
     if (set != InstructionSet::baseline &&
         !is_among(to_string(set), plugin.description.instruction_sets))
       continue;

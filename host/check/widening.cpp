@@ -18,16 +18,14 @@ struct Limits {
   double tolerance;  ///< relative
   double nudge;      ///< relative: one rounding to a half type, or eight to float32
   double smallest;   ///< normal number
-  double largest;
 };
 
 Limits limits_of(DType dtype) {
   using Float = std::numeric_limits<float>;
-  if (dtype == DType::float16) return {5e-3, 0x1p-11, 0x1p-14, 65504};
-  if (dtype == DType::bfloat16) return {2e-2, 0x1p-8, Float::min(), 0x1.fep127};
-  if (dtype == DType::float32 || dtype == DType::complex64)
-    return {1e-4, 0x1p-21, Float::min(), Float::max()};
-  return {0, 0, 0, std::numeric_limits<double>::max()};
+  if (dtype == DType::float16) return {5e-3, 0x1p-11, 0x1p-14};
+  if (dtype == DType::bfloat16) return {2e-2, 0x1p-8, Float::min()};
+  if (dtype == DType::float32 || dtype == DType::complex64) return {1e-4, 0x1p-21, Float::min()};
+  return {0, 0, 0};
 }
 
 /// One of the results in both dtypes, and the elements on which they have not been reconciled.
@@ -83,7 +81,7 @@ class Comparison {
 
   /// Nothing is asked of an element whose wide result is not finite, or does not fit.
   bool is_within(std::size_t i, double allowed) const {
-    return !(std::abs(want_[i]) + allowed < limits_.largest) ||
+    return !(std::abs(want_[i]) + allowed < largest_finite(narrow_.dtype)) ||
            std::abs(got_[i] - want_[i]) <= allowed;
   }
 

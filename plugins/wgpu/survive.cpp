@@ -16,8 +16,8 @@ namespace {
 
 thread_local sigjmp_buf* way_out = nullptr;
 
-/// Whether it is wgpu-native that called `abort`. A failed
-/// assertion in a driver, or a damaged heap, is no lost device, and must still end the process.
+/// Whether it is wgpu-native that called `abort`. A failed assertion in a driver, or a damaged
+/// heap, is no lost device, and must still end the process.
 bool is_wgpus_abort() {
   const auto library_of = [](const void* code) {
     Dl_info info{};

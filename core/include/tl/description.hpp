@@ -2,6 +2,7 @@
 
 // What a manifest says, and so what is known of an op before its plugin is loaded.
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -16,6 +17,8 @@
 namespace tl {
 
 enum class InstructionSet : std::uint8_t { baseline, avx2, avx512 };
+inline constexpr std::array every_instruction_set{InstructionSet::baseline, InstructionSet::avx2,
+                                                  InstructionSet::avx512};
 
 std::string_view to_string(InstructionSet set);
 std::string_view to_string(Form form);
@@ -96,9 +99,6 @@ struct PluginDescription {
 
   bool operator==(const PluginDescription&) const = default;
 };
-
-/// Whether a plugin of this name has some of tl's standard ops.
-bool is_standard_plugin(std::string_view name);
 
 struct InstalledPlugin {
   PluginDescription description;

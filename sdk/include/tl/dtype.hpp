@@ -6,6 +6,7 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -101,6 +102,15 @@ constexpr std::int64_t size_of(DType dtype) {
 /// The dtype in which arithmetic on `dtype` is done.
 constexpr DType compute_dtype(DType dtype) {
   return dtypes::halves.contains(dtype) ? DType::float32 : dtype;
+}
+
+/// Of a float dtype, or of a complex one's parts. Any other dtype gets float64's.
+constexpr double largest_finite(DType dtype) {
+  if (dtype == DType::float16) return 65504;
+  if (dtype == DType::bfloat16) return 0x1.fep127;
+  if (dtype == DType::float32 || dtype == DType::complex64)
+    return std::numeric_limits<float>::max();
+  return std::numeric_limits<double>::max();
 }
 
 /// The unsigned dtype whose sums and products have a signed one's bits. Any other is its own.
