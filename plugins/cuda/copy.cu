@@ -5,7 +5,7 @@ namespace tl_cuda {
 namespace {
 
 /// In bytes: through the target, and through the source.
-using CopyLayout = Layout<2>;
+using CopyLayout = tl::StridedLayout<2>;
 
 template <std::int64_t Size>
 struct StridedCopy {
@@ -14,7 +14,7 @@ struct StridedCopy {
   CopyLayout layout;
 
   __device__ void operator()(std::int64_t i) const {
-    const auto [at] = layout.locate(i);
+    const auto at = layout.locate(i);
     move_unit<Size>(target + at[0], source + at[1]);
   }
 };
@@ -37,21 +37,21 @@ struct TransposedCopy {
     const std::int64_t down = (read.extent + tile - 1) / tile;
     const std::int64_t first_written = blockIdx.x % across * tile;
     const std::int64_t first_read = blockIdx.x / across % down * tile;
-    const auto [at] = others.locate(blockIdx.x / across / down);
+    const auto at = others.locate(blockIdx.x / across / down);
     const int lane = threadIdx.x % tile;
 #pragma unroll
     for (int turn = 0; turn < tile; turn += block_size / tile) {
       const int row = turn + threadIdx.x / tile;
       if (first_written + row >= written.extent || first_read + lane >= read.extent) continue;
       turned[row][lane] = *reinterpret_cast<const Unit<Size>*>(
-          source + at[1] + (first_written + row) * written.step[1] + (first_read + lane) * Size);
+          source + at[1] + (first_written + row) * written.stride[1] + (first_read + lane) * Size);
     }
     __syncthreads();
 #pragma unroll
     for (int turn = 0; turn < tile; turn += block_size / tile) {
       const int row = turn + threadIdx.x / tile;
       if (first_read + row >= read.extent || first_written + lane >= written.extent) continue;
-      *reinterpret_cast<Unit<Size>*>(target + at[0] + (first_read + row) * read.step[0] +
+      *reinterpret_cast<Unit<Size>*>(target + at[0] + (first_read + row) * read.stride[0] +
                                      (first_written + lane) * Size) = turned[lane][row];
     }
   }
@@ -60,7 +60,7 @@ struct TransposedCopy {
 /// The axis along which only the source's units are adjacent, if tiles are worthwhile. Or else 0.
 int transposed_axis(const CopyLayout& layout, std::int64_t unit) {
   const auto is_long_run = [&](int axis, int side) {
-    return layout.axes[axis].step[side] == unit && layout.axes[axis].extent >= tile / 2;
+    return layout.axes[axis].stride[side] == unit && layout.axes[axis].extent >= tile / 2;
   };
   for (int axis = 1; axis < layout.rank; ++axis) {
     if (is_long_run(0, 0) && !is_long_run(0, 1) && is_long_run(axis, 1)) return axis;
@@ -112,8 +112,8 @@ void copy_elements(const tl::MutableTensor& target, const tl::Tensor& source) {
   layout.add({size, {1, 1}});
   for (std::int32_t from_end = 0; from_end < target.ndim(); ++from_end) {
     layout.add({target.shape(-1 - from_end),
-                {size * broadcast_step(target.handle()->view, from_end),
-                 size * broadcast_step(source.handle()->view, from_end)}});
+                {size * tl::broadcast_stride(target.handle()->view, from_end),
+                 size * tl::broadcast_stride(source.handle()->view, from_end)}});
   }
   tl::visit_size(widen(layout, address_of(target) | address_of(source)), [&]<std::int64_t Size> {
     copy_units<Size>(target, elements<std::byte>(source), layout);

@@ -20,7 +20,7 @@ struct WindowOffsets {
 };
 
 /// Through x and the dense tensor in bytes, and through the windows' offsets.
-using WindowLayout = Layout<3>;
+using WindowLayout = tl::StridedLayout<3>;
 
 template <std::int64_t Size>
 struct MoveWindows {
@@ -31,7 +31,7 @@ struct MoveWindows {
   WindowLayout layout;
 
   __device__ void operator()(std::int64_t i) const {
-    const auto [at] = layout.locate(i);
+    const auto at = layout.locate(i);
     std::byte* in_x = x + at[0] + offsets[at[2]];
     into_x ? move_unit<Size>(in_x, dense + at[1]) : move_unit<Size>(dense + at[1], in_x);
   }

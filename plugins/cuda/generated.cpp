@@ -8,10 +8,10 @@
 #include <tl/dtype.hpp>
 #include <tl/shape.hpp>
 
+#include "../gpu/layout.hpp"
 #include "../gpu/program_text.hpp"
 #include "compiler.hpp"
 #include "grid.hpp"
-#include "layout.hpp"
 #include "status.hpp"
 
 namespace tl_cuda {
@@ -28,11 +28,11 @@ std::int64_t element_size(const tl_tensor* tensor) {
 }
 
 bool moves_in_packs(const Loops& loops, std::size_t i, const tl_tensor* operand, int width) {
-  return loops.axes[0].step[i] == 1 &&
+  return loops.axes[0].stride[i] == 1 &&
          reinterpret_cast<std::uintptr_t>(tl_data(operand)) % (width * element_size(operand)) ==
              0 &&
          std::all_of(loops.axes + 1, loops.axes + loops.rank,
-                     [&](const Loops::Axis& axis) { return axis.step[i] % width == 0; });
+                     [&](const Loops::Axis& axis) { return axis.stride[i] % width == 0; });
 }
 
 bool needs_wide_indices(const Loops& loops, std::size_t operands) {
@@ -41,7 +41,7 @@ bool needs_wide_indices(const Loops& loops, std::size_t operands) {
   for (std::size_t i = 0; i < operands; ++i) {
     std::int64_t reach = 0;
     for (int axis = 0; axis < loops.rank; ++axis) {
-      reach += (loops.axes[axis].extent - 1) * std::abs(loops.axes[axis].step[i]);
+      reach += (loops.axes[axis].extent - 1) * std::abs(loops.axes[axis].stride[i]);
     }
     if (reach > most) return true;
   }
@@ -57,7 +57,7 @@ Variant choose_variant(const Loops& loops, const Operands& operands, std::size_t
   wide.width = static_cast<int>(widest_access / largest);
   if (wide.width == 1 || (loops.rank > 1 && loops.axes[0].extent % wide.width != 0)) return narrow;
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    if (i < inputs && loops.axes[0].step[i] == 0) {
+    if (i < inputs && loops.axes[0].stride[i] == 0) {
       wide.broadcast |= 1U << i;
     } else if (!moves_in_packs(loops, i, operands[i], wide.width)) {
       return narrow;
@@ -77,7 +77,7 @@ void write_arguments(Words& words, FaultSite site, const Loops& loops, const Ope
     words.push_back(std::bit_cast<std::uint64_t>(tl_data(operand)));
   for (const Loops::Axis& axis : std::span(loops.axes, loops.rank)) {
     words.push_back(axis.extent);
-    words.insert(words.end(), axis.step, axis.step + operands.size());
+    words.insert(words.end(), axis.stride.in, axis.stride.in + operands.size());
   }
   for (const tl_constant& constant : std::span(program.constants, program.constant_count)) {
     words.insert(words.end(), constant.words, constant.words + 2);

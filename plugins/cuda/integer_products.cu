@@ -1,5 +1,6 @@
+#include <tl/strided_layout.hpp>
+
 #include "arithmetic.cuh"
-#include "layout.hpp"
 #include "products.hpp"
 
 namespace tl_cuda {
@@ -15,16 +16,16 @@ struct DotProducts {
   const T* a;
   const T* b;
   T* c;
-  Layout<3>::Axis depth;
+  linalg::Loop depth;
   bool is_bool;
-  Layout<3> results{};
+  tl::StridedLayout<3> results{};
 
   __device__ void operator()(std::int64_t i) const {
-    const auto [at] = results.locate(i);
+    const auto at = results.locate(i);
     Wide<T> sum = 0;
     for (std::int64_t k = 0; k < depth.extent; ++k) {
       const Wide<T> term =
-          Wide<T>{a[at[left] + k * depth.step[left]]} * b[at[right] + k * depth.step[right]];
+          Wide<T>{a[at[left] + k * depth.stride[left]]} * b[at[right] + k * depth.stride[right]];
       sum = is_bool ? sum | term : sum + term;
     }
     c[at[result]] = static_cast<T>(sum);
@@ -38,12 +39,11 @@ void multiply_exactly(const linalg::MatrixBatch& matrices, const tl::MutableTens
   tl::visit<tl::dtypes::unsigned_integers>(
       is_bool ? tl::DType::uint8 : tl::wrapping_dtype(out.dtype()), [&]<class T> {
         DotProducts<T> dots{elements<T>(matrices.operand(left)),
-                            elements<T>(matrices.operand(right)), writable<T>(out),
-                            axis_of(matrices.depth), is_bool};
-        dots.results.add(axis_of(matrices.columns));
-        dots.results.add(axis_of(matrices.rows));
-        std::for_each(matrices.batch().rbegin(), matrices.batch().rend(),
-                      [&](const linalg::Loop& loop) { dots.results.add(axis_of(loop)); });
+                            elements<T>(matrices.operand(right)), writable<T>(out), matrices.depth,
+                            is_bool};
+        dots.results.add(matrices.columns);
+        dots.results.add(matrices.rows);
+        matrices.add_batch_to(dots.results);
         launch_each(out, dots.results.count, dots);
       });
 }

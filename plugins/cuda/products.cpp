@@ -109,18 +109,17 @@ bool takes_conjugates(const MatrixBatch& matrices) {
 }
 
 /// cuBLAS runs the longest loop of the batch, and the others call it in turn.
-std::pair<Layout<3>::Axis, Layout<3>> split_batch(const MatrixBatch& matrices) {
-  Layout<3> whole;
-  std::for_each(matrices.batch().rbegin(), matrices.batch().rend(),
-                [&](const auto& loop) { whole.add(axis_of(loop)); });
+std::pair<linalg::Loop, tl::StridedLayout<3>> split_batch(const MatrixBatch& matrices) {
+  tl::StridedLayout<3> whole;
+  matrices.add_batch_to(whole);
   const std::span axes(whole.axes, whole.rank);
   const auto longest = std::max_element(axes.begin(), axes.end(),
                                         [](auto& a, auto& b) { return a.extent < b.extent; });
-  Layout<3> others;
+  tl::StridedLayout<3> others;
   for (auto axis = axes.begin(); axis != axes.end(); ++axis) {
     if (axis != longest) others.add(*axis);
   }
-  return {longest != axes.end() ? *longest : Layout<3>::Axis{1}, others};
+  return {longest != axes.end() ? *longest : linalg::Loop{1}, others};
 }
 
 void multiply_by_blas(const MatrixBatch& matrices, const tl::MutableTensor& out) {
@@ -141,15 +140,15 @@ void multiply_by_blas(const MatrixBatch& matrices, const tl::MutableTensor& out)
     const auto first = [&](Side side) {
       const tl::Tensor& tensor = side == result ? out : matrices.operand(side);
       return static_cast<std::byte*>(const_cast<void*>(tensor.device_bytes())) +
-             offsets.in[side] * tl::size_of(out.dtype());
+             offsets[side] * tl::size_of(out.dtype());
     };
     // cuBLAS is column-major, so it makes the transposed result from the exchanged operands.
     check_cublas(cublas().gemm(
         session.handle(), operation_on(matrices, right), operation_on(matrices, left),
         matrices.columns.extent, matrices.rows.extent, matrices.depth.extent, one, first(right),
-        stored, layout_of(matrices, right).leading, batch.step[right], first(left), stored,
-        layout_of(matrices, left).leading, batch.step[left], &zero, first(result), stored,
-        result_leading, batch.step[result], batch.extent, computed, CUBLAS_GEMM_DEFAULT));
+        stored, layout_of(matrices, right).leading, batch.stride[right], first(left), stored,
+        layout_of(matrices, left).leading, batch.stride[left], &zero, first(result), stored,
+        result_leading, batch.stride[result], batch.extent, computed, CUBLAS_GEMM_DEFAULT));
   }
 }
 

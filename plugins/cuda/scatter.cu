@@ -1,7 +1,7 @@
+#include <tl/strided_layout.hpp>
 #include <tuple>
 
 #include "arithmetic.cuh"
-#include "layout.hpp"
 #include "sort.hpp"
 #include "starts.cuh"
 
@@ -17,7 +17,7 @@ struct LocateRuns {
   StartReader starts;
   std::int64_t runs_in_x;
   std::int64_t runs_in_window = 1;
-  Layout<1> batch{};
+  tl::StridedLayout<1> batch{};
   int rank = 0;
   gpu::Runs::Axis axes[TL_MAX_RANK]{};
 
@@ -25,7 +25,7 @@ struct LocateRuns {
     const std::int64_t window = run / runs_in_window;
     std::int64_t rest = run % runs_in_window;
     std::int64_t place = 0;
-    std::int64_t source = batch.locate(window).in[0];
+    std::int64_t source = batch.locate(window)[0];
     bool is_inside = true;
     for (int i = 0; i < rank; rest /= axes[i++].size) {
       const std::int64_t within = rest % axes[i].size;

@@ -3,10 +3,10 @@
 // Where the indexing ops' windows lie, in the terms that a GPU's kernels need.
 
 #include <algorithm>
+#include <tl/strided_layout.hpp>
 #include <vector>
 
 #include "../indexing/scatter_rules.hpp"
-#include "layout.hpp"
 
 namespace gpu {
 
@@ -90,8 +90,8 @@ struct Runs {
   std::int64_t length = 1;
   std::int64_t in_x = 1;
   std::int64_t in_window = 1;
-  std::vector<Axis> axes;  ///< innermost first; their steps in x count runs
-  Layout<1> batch;         ///< the windows, in the dense tensor
+  std::vector<Axis> axes;      ///< innermost first; their steps in x count runs
+  tl::StridedLayout<1> batch;  ///< the windows, in the dense tensor
 };
 
 }  // namespace gpu

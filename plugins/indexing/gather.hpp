@@ -37,43 +37,42 @@ void copy_elements(std::byte* __restrict to, const std::byte* from, const std::i
                    Offsets at, Offsets step, std::int64_t count) {
 #pragma GCC unroll 4
   for (std::int64_t i = 0; i < count; ++i, at = at + step)
-    std::memcpy(to + i * Size, from + (offsets[at.b] + at.a), Size);
+    std::memcpy(to + i * Size, from + (offsets[at[1]] + at[0]), Size);
 }
 
 /// Writes `dense` in order, from windows that lie inside an x of any strides.
 inline void copy_windows(const tl::Tensor& x, const Windows& windows, const tl::Tensor& starts,
                          const tl::MutableTensor& dense) {
-  // A step along a dense axis moves within the window (a, in bytes), or to another window (b).
+  // A step along a dense axis moves within the window (in bytes), or to another window.
   const std::int64_t size = tl::size_of(x.dtype());
   const tl::Tensor offset_table = window_offsets(x, windows, starts);
   std::vector<Offsets> steps(dense.ndim());
   for (std::size_t i = 0; i < windows.inner_axes.size(); ++i) {
-    steps[windows.inner_axes[i]].a = x.strides()[windows.kept_axes[i]] * size;
+    steps[windows.inner_axes[i]][0] = x.strides()[windows.kept_axes[i]] * size;
   }
   for (std::size_t i = 0; i < windows.batch_axes.size(); ++i)
-    steps[windows.batch_axes[i]].b = offset_table.strides()[i];
-  Nest nest;
-  for (std::size_t axis = 0; axis < steps.size(); ++axis)
-    nest.add(dense.shape()[axis], steps[axis]);
+    steps[windows.batch_axes[i]][1] = offset_table.strides()[i];
+  Layout layout;
+  for (std::size_t axis = steps.size(); axis-- > 0;) layout.add({dense.shape()[axis], steps[axis]});
 
   const auto* offsets = offset_table.data<std::int64_t>();
   const auto* from = static_cast<const std::byte*>(x.bytes());
   const std::int64_t last = offset_table.numel() - 1;
-  const Offsets step = nest.inner_step();
+  const Offsets step = layout.innermost().stride;
   tl::visit_size(size, [&]<std::int64_t Size> {
     const auto task = [&](std::int64_t begin, std::int64_t end) {
       auto* to = static_cast<std::byte*>(dense.mutable_bytes()) + begin * Size;
-      nest.for_each_row(begin, end, [=](Offsets at, std::int64_t length) mutable {
+      layout.for_each_row(begin, end, [=](Offsets at, std::int64_t length) mutable {
         if (step == Offsets{Size, 0}) {
-          prefetch_start(from + (offsets[std::min(at.b + 2, last)] + at.a), length * Size);
-          std::memcpy(to, from + (offsets[at.b] + at.a), length * Size);
+          prefetch_start(from + (offsets[std::min(at[1] + 2, last)] + at[0]), length * Size);
+          std::memcpy(to, from + (offsets[at[1]] + at[0]), length * Size);
         } else {
           copy_elements<Size>(to, from, offsets, at, step, length);
         }
         to += length * Size;
       });
     };
-    tl::parallel_for(x.host(), nest.count(), tl::parallel_grain, task);
+    tl::parallel_for(x.host(), layout.count, tl::parallel_grain, task);
   });
 }
 

@@ -28,12 +28,13 @@ class Placement {
     }
     axes_.push_back({1, 1, {1, 0}});  // so that there is an axis to cut
     for (std::size_t i = 0; i < windows.kept_axes.size(); ++i) {
-      axes_[windows.kept_axes[i]].step.b = dense_strides[windows.inner_axes[i]];
+      axes_[windows.kept_axes[i]].step[1] = dense_strides[windows.inner_axes[i]];
     }
     for (std::size_t i = 0; i < start_axes_.size(); ++i)
       axes_[start_axes_[i]].start_number = static_cast<std::int64_t>(i);
-    for (const std::int64_t axis : windows.batch_axes)
-      batch_.add(dense.shape()[axis], {0, dense_strides[axis]});
+    std::for_each(windows.batch_axes.rbegin(), windows.batch_axes.rend(), [&](std::int64_t axis) {
+      batch_.add({dense.shape()[axis], {0, dense_strides[axis]}});
+    });
     cut_into_slabs(x.numel(), dense.numel());
   }
 
@@ -45,8 +46,8 @@ class Placement {
           low_(index * placement.slab_rows_),
           high_(std::min(low_ + placement.slab_rows_, placement.cut_axis().extent)) {}
 
-    std::int64_t begin() const { return low_ * placement_.cut_axis().step.a; }
-    std::int64_t end() const { return high_ * placement_.cut_axis().step.a; }
+    std::int64_t begin() const { return low_ * placement_.cut_axis().step[0]; }
+    std::int64_t end() const { return high_ * placement_.cut_axis().step[0]; }
 
     /// Calls `visit(run)` for what each window has inside this slab.
     template <class Visit>
@@ -64,8 +65,9 @@ class Placement {
 
     /// Adds the loops over the window's part inside the slab, and moves `at` to its first element.
     /// With no start, the window is taken to be inside along the indexed axes.
-    bool clip(const std::int64_t* start, Nest& nest, Offsets& at) const {
-      for (std::size_t i = 0; const Axis& axis : placement_.axes_) {
+    bool clip(const std::int64_t* start, Layout& layout, Offsets& at) const {
+      for (std::size_t i = placement_.axes_.size(); i-- > 0;) {
+        const Axis& axis = placement_.axes_[i];
         std::int64_t first = 0;
         std::int64_t last = axis.size;
         if (axis.start_number < 0 || start != nullptr) {
@@ -74,26 +76,25 @@ class Placement {
           last = std::min(last, high(i) - origin);
         }
         if (first >= last) return false;
-        nest.add(last - first, axis.step);
+        layout.add({last - first, axis.step});
         at = at + axis.step * first;
-        ++i;
       }
       return true;
     }
 
     // One copy of this loop serves every dtype and operation.
     void in_batches(Order order, const std::function<void(Runs)>& flush) const {
-      Nest whole;
+      Layout whole;
       Offsets corner{};
       if (!clip(nullptr, whole, corner)) return;
-      const bool is_one_run = whole.is_one_row() && whole.inner_step() == Offsets{1, 1};
-      const std::int64_t length = whole.count();
+      const bool is_one_run = whole.rank <= 1 && whole.innermost().stride == Offsets{1, 1};
+      const std::int64_t length = whole.count;
       // For each number of a start: the range in which the window is inside, and x's stride.
       std::array<std::array<std::int64_t, 3>, TL_MAX_RANK> inside;
       const std::size_t numbers = placement_.start_axes_.size();
       for (std::size_t k = 0; const std::int64_t axis : placement_.start_axes_) {
         inside[k++] = {low(axis), high(axis) - placement_.axes_[axis].size,
-                       placement_.axes_[axis].step.a};
+                       placement_.axes_[axis].step[0]};
       }
       const auto* starts = placement_.starts_.data<std::int64_t>();
       const std::int64_t count = placement_.window_count(index_);
@@ -103,19 +104,19 @@ class Placement {
         const std::int64_t turn = order == Order::forwards ? i : count - 1 - i;
         const std::int64_t window = sorted != nullptr ? sorted[turn] : turn;
         const std::int64_t* start = starts + window * numbers;
-        Offsets at{0, placement_.batch_.at(window).b};
+        Offsets at{0, placement_.batch_.locate(window)[1]};
         bool is_inside = true;
         for (std::size_t k = 0; k < numbers; ++k) {
           const auto& [least, most, stride] = inside[k];
           is_inside &= start[k] >= least && start[k] <= most;
-          at.a += start[k] * stride;
+          at[0] += start[k] * stride;
         }
         if (is_inside && is_one_run) {
           runs.add(at + corner, length);
         } else if (is_inside) {
           runs.add(at + corner, whole);
         } else {
-          Nest part;
+          Layout part;
           Offsets part_corner = at;
           if (clip(start, part, part_corner)) runs.add(part_corner, part);
         }
@@ -159,8 +160,8 @@ class Placement {
     const Axis& cut = cut_axis();
     // If x stays in the cache, sorting small windows costs more than placing them.
     const bool is_one_slab =
-        x_size <= 64 * slab_size && dense_size / batch_.count() < 16 && x_size <= 16 * dense_size;
-    slab_rows_ = is_one_slab ? cut.extent : std::max<std::int64_t>(1, slab_size / cut.step.a);
+        x_size <= 64 * slab_size && dense_size / batch_.count < 16 && x_size <= 16 * dense_size;
+    slab_rows_ = is_one_slab ? cut.extent : std::max<std::int64_t>(1, slab_size / cut.step[0]);
     slabs_ = tl::divide_up(cut.start_number < 0 ? cut.size : cut.extent, slab_rows_);
     grain_ = tl::divide_up(tl::parallel_grain, tl::divide_up(dense_size, slabs_));
     if (cut.start_number >= 0 && slabs_ > 1) sort_windows();
@@ -171,7 +172,7 @@ class Placement {
     const Axis& cut = cut_axis();
     const std::int64_t* starts = starts_.data<std::int64_t>() + cut.start_number;
     const auto for_each_meeting = [&](auto visit) {
-      for (std::int64_t window = 0; window < batch_.count(); ++window) {
+      for (std::int64_t window = 0; window < batch_.count; ++window) {
         const std::int64_t start = starts[window * std::ssize(start_axes_)];
         const std::int64_t end = std::min(start + cut.size, cut.extent);
         for (auto slab = std::max<std::int64_t>(start, 0) / slab_rows_; slab * slab_rows_ < end;
@@ -190,7 +191,7 @@ class Placement {
   }
 
   std::int64_t window_count(std::int64_t slab) const {
-    return slab_starts_.empty() ? batch_.count() : slab_starts_[slab + 1] - slab_starts_[slab];
+    return slab_starts_.empty() ? batch_.count : slab_starts_[slab + 1] - slab_starts_[slab];
   }
   /// Null if it meets them all.
   const std::int64_t* windows_in(std::int64_t slab) const {
@@ -200,7 +201,7 @@ class Placement {
   tl::Tensor starts_;
   tl::Shape start_axes_;
   std::vector<Axis> axes_;
-  Nest batch_;           // from a window's number to its place in the dense tensor
+  Layout batch_;         // from a window's number to its place in the dense tensor
   std::size_t cut_ = 0;  // the outermost axis that is longer than 1, so that a slab is contiguous
   std::int64_t slab_rows_ = 1;
   std::int64_t slabs_ = 0;

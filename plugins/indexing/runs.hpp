@@ -3,11 +3,13 @@
 #include <array>
 #include <functional>
 #include <span>
+#include <tl/strided_layout.hpp>
 #include <utility>
 
-#include "nest.hpp"
-
 namespace indexing {
+
+using Offsets = tl::Offsets<2>;
+using Layout = tl::StridedLayout<2>;
 
 /// Elements that are adjacent both in x and in the dense tensor.
 struct Run {
@@ -23,13 +25,13 @@ class RunBuffer {
   explicit RunBuffer(const std::function<void(Runs)>& take) : take_(take) {}
 
   void add(Offsets at, std::int64_t length) {
-    runs_[filled_] = {at.a, at.b, length};
+    runs_[filled_] = {at[0], at[1], length};
     if (++filled_ == runs_.size()) flush();
   }
 
-  void add(Offsets origin, const Nest& nest) {
-    const Offsets step = nest.inner_step();
-    nest.for_each_row(0, nest.count(), [&](Offsets row, std::int64_t length) {
+  void add(Offsets origin, const Layout& layout) {
+    const Offsets step = layout.innermost().stride;
+    layout.for_each_row(0, layout.count, [&](Offsets row, std::int64_t length) {
       if (step == Offsets{1, 1}) return add(origin + row, length);
       for (std::int64_t i = 0; i < length; ++i) add(origin + row + step * i, 1);
     });

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tl/strided_layout.hpp>
 #include <tl/tensor.hpp>
 #include <vector>
 
@@ -14,10 +15,7 @@ namespace linalg {
 enum Side : std::uint8_t { left, right, result };
 
 /// One loop of a product, with its stride in each tensor: 0 in one that lacks it.
-struct Loop {
-  std::int64_t extent = 1;
-  std::array<std::int64_t, 3> stride{};
-};
+using Loop = tl::StridedAxis<3>;
 using Loops = std::vector<Loop>;
 
 /// result[batch, rows, columns] = the sum over depth of left[batch, rows, depth] times
@@ -41,11 +39,11 @@ struct Contraction {
 
 /// The innermost loops that step evenly through one operand, as a single loop, and their number.
 inline std::pair<Loop, std::size_t> merge_innermost(const Loops& loops, Side side) {
-  if (loops.empty()) return {};
+  if (loops.empty()) return {{1, {}}, 0};
   Loop merged = loops.back();
   std::size_t count = 1;
   for (auto outer = loops.rbegin() + 1; outer != loops.rend(); ++outer, ++count) {
-    if (outer->stride[side] != merged.stride[side] * merged.extent) break;
+    if (!outer->continues(merged, side)) break;
     merged.extent *= outer->extent;
   }
   return {merged, count};
@@ -83,6 +81,9 @@ class MatrixBatch {
   }
 
   const Loops& batch() const { return whole_.batch; }
+  void add_batch_to(tl::StridedLayout<3>& layout) const {
+    std::for_each(batch().rbegin(), batch().rend(), [&](const Loop& loop) { layout.add(loop); });
+  }
   const tl::Tensor& operand(Side side) const { return whole_.operands[side]; }
   bool is_conjugated(Side side) const {
     return whole_.conjugated[side] && tl::dtypes::complexes.contains(operand(side).dtype());

@@ -97,7 +97,7 @@ inline Pairing pair_as_dot_general(tl::Dims a, tl::Dims b, const tl::OpContext& 
 inline Contraction contraction_of(const tl::Tensors& in, const Pairing& pairing) {
   Contraction contraction{.operands = {in[0], in[1]}, .conjugated = pairing.conjugated};
   const auto loop_of = [&](std::int64_t label) {
-    Loop loop;
+    Loop loop{1, {}};
     for (const Side side : {left, right}) {
       const std::int64_t axis = axis_with(pairing.labels[side], label);
       if (axis < 0) continue;

@@ -29,7 +29,7 @@ void move_windows(const tl::Tensor& x, const tl::Tensor& indices, const indexing
   if (x.numel() == 0) return dense.fill(0);  // every index is out of range, and has been reported
 
   const auto [in_x, in_windows] = gpu::steps_of_dense(x, windows);
-  gpu::Layout<3> loops;
+  tl::StridedLayout<3> loops;
   for (std::int64_t axis = dense.ndim(); axis-- > 0;) {
     loops.add({dense.shape()[axis], {in_x[axis], dense.strides()[axis], in_windows[axis]}});
   }

@@ -24,10 +24,8 @@ constexpr std::int64_t most_partial_sums = 1 << 20;
 void multiply_slices(const MatrixBatch& matrices, const tl::Tensor& sums, std::int64_t start) {
   const tl::DType dtype = sums.dtype();
   const int side = std::min(matrices.rows.extent, matrices.columns.extent) > 16 ? 16 : 4;
-  gpu::Layout<3> batch;
-  std::for_each(matrices.batch().rbegin(), matrices.batch().rend(), [&](const linalg::Loop& loop) {
-    batch.add({loop.extent, {loop.stride[left], loop.stride[right], loop.stride[result]}});
-  });
+  tl::StridedLayout<3> batch;
+  matrices.add_batch_to(batch);
 
   Shader shader(sums);
   shader.read("left", matrices.operand(left));

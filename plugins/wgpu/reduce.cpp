@@ -22,7 +22,7 @@ struct Tree {
       const std::size_t axis = shape.size() - 1 - from_end;
       gpu::Loops::Axis loop{shape[axis]};
       for (std::size_t i = 0; i < inputs.size(); ++i) {
-        loop.step[i] = gpu::broadcast_step(inputs[i].handle()->view, from_end);
+        loop.stride[i] = tl::broadcast_stride(inputs[i].handle()->view, from_end);
       }
       (reduced[axis] ? terms : results).add(loop);
       results_are_adjacent |= results.rank > 0 && terms.rank == 0;

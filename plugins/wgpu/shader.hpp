@@ -44,11 +44,11 @@ class Shader {
 
   /// `name(position) -> array<i32, arrays>`: the offsets in the layout's first arrays.
   template <int N>
-  void layout(std::string_view name, const gpu::Layout<N>& loops, int arrays = N) {
+  void layout(std::string_view name, const tl::StridedLayout<N>& loops, int arrays = N) {
     tl::Shape fields;
     for (const auto& axis : std::span(loops.axes, loops.rank)) {
       fields.push_back(axis.extent);
-      fields.insert(fields.end(), axis.step, axis.step + arrays);
+      fields.insert(fields.end(), axis.stride.in, axis.stride.in + arrays);
     }
     declare_layout(name, fields, arrays);
   }
