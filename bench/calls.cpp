@@ -16,6 +16,12 @@ int main(int argc, char** argv) try {
   const auto add = [&] { return x + y; };
   report("add", 1000, add, total(add()));
 
+  const tl::PreparedOp prepared = registry.prepare("add");
+  const tl::Tensor sum = registry.zeros({8});
+  const auto add_into = [&] { prepared.forward({x, y}, {sum}); };
+  add_into();
+  report("prepared", 1000, add_into, total(sum));
+
   const auto chain = [&] {
     const auto [out, tape] = tl::with_tape([&] {
       tl::Tensor h = x;

@@ -83,9 +83,10 @@ def calls(contest: Contest) -> Iterator[Figure]:
     ours, theirs = np.median(rounds, axis=0)
     np.testing.assert_allclose(ours[:, 1], theirs[:, 1], rtol=1e-4)
     yield compared("one op on 8 floats, beside libtorch", ours[0, 0], theirs[0, 0], 10)
-    yield compared("200 such ops and their gradient", ours[1, 0], theirs[1, 0], 15)
+    yield compared("the same as a prepared call, beside `add_out`", ours[1, 0], theirs[1, 0], 10)
+    yield compared("200 such ops and their gradient", ours[2, 0], theirs[2, 0], 15)
     yield compared(
-        "`snake` and its gradient, 1M, beside libtorch by hand", ours[2, 0], theirs[2, 0], 1
+        "`snake` and its gradient, 1M, beside libtorch by hand", ours[3, 0], theirs[3, 0], 1
     )
 
 

@@ -50,6 +50,11 @@ int main(int /*argc*/, char** argv) {
   const auto add = [&] { return x + y; };
   report("add", 1000, add, total(add()));
 
+  at::Tensor sum = torch::zeros({8});
+  const auto add_into = [&] { at::add_out(sum, x, y); };
+  add_into();
+  report("prepared", 1000, add_into, total(sum));
+
   const at::Tensor source = y.clone().requires_grad_();
   const auto chain = [&] {
     at::Tensor h = x;

@@ -1,67 +1,10 @@
-add_library(tl_core STATIC
-  src/accelerator.cpp
-  src/allocator.cpp
-  src/arange.cpp
-  src/backward.cpp
-  src/bind.cpp
-  src/callback.cpp
-  src/catalog.cpp
-  src/catalog_plugins.cpp
-  src/control_flow.cpp
-  src/conversion.cpp
-  src/cores.cpp
-  src/description.cpp
-  src/devices.cpp
-  src/direct.cpp
-  src/element_text.cpp
-  src/elementwise.cpp
-  src/execute.cpp
-  src/finite_check.cpp
-  src/forward.cpp
-  src/fusion/backlog.cpp
-  src/fusion/group.cpp
-  src/fusion/primitive_ops.cpp
-  src/fusion/replays.cpp
-  src/fusion/splice.cpp
-  src/fusion/tile_program.cpp
-  src/gradients.cpp
-  src/host_table.cpp
-  src/instruction_set.cpp
-  src/invocation.cpp
-  src/library.cpp
-  src/library_file.cpp
-  src/platform_${TL_SYSTEM}.cpp
-  src/log.cpp
-  src/manifest.cpp
-  src/op.cpp
-  src/other_threads.cpp
-  src/plugin_folder.cpp
-  src/primitives.cpp
-  src/print.cpp
-  src/profiler.cpp
-  src/program.cpp
-  src/program_cache.cpp
-  src/program_estimate.cpp
-  src/random.cpp
-  src/recording.cpp
-  src/registry.cpp
-  src/runtime.cpp
-  src/schema.cpp
-  src/snapshots.cpp
-  src/storage.cpp
-  src/suggest.cpp
-  src/summation.cpp
-  src/tape.cpp
-  src/thread_pool.cpp
-  src/thread_state.cpp
-  src/trace_check.cpp
-  src/transfer.cpp
-  src/transpose.cpp
-  src/walk.cpp)
+# docs/architecture.md describes the folders of src/. A file whose name ends in a system is for that one.
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
+file(GLOB for_this_system CONFIGURE_DEPENDS src/*/*_${TL_SYSTEM}.cpp)
+list(FILTER sources EXCLUDE REGEX "_(linux|windows)\\.cpp$")
+add_library(tl_core STATIC ${sources} ${for_this_system})
 add_library(tl::core ALIAS tl_core)
-if(TL_SYSTEM STREQUAL "linux")
-  target_sources(tl_core PRIVATE src/initializers_linux.cpp)
-endif()
+target_include_directories(tl_core PRIVATE src)
 target_include_directories(tl_core ${TL_HEADERS_ARE} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 # Once it is installed, tl-config.cmake says where the plugins are.
 target_compile_definitions(tl_core
@@ -69,21 +12,19 @@ target_compile_definitions(tl_core
   PRIVATE BOOST_DLL_USE_STD_FS)
 # The first lets loops with comparisons of floats use vectors, and changes no result.
 target_compile_options(tl_core PRIVATE -fno-trapping-math -fno-semantic-interposition)
-function(compile_together group)
-  list(TRANSFORM ARGN REPLACE ".+" "src/\\0.cpp")
-  set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${group})
+function(compile_together group pattern)
+  list(FILTER sources INCLUDE REGEX "/src/(${pattern})\\.cpp$")
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
 endfunction()
 set_target_properties(tl_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 if(TL_UNITY_BUILD)
-  get_target_property(sources tl_core SOURCES)
-  list(FILTER sources EXCLUDE REGEX "platform|thread_pool")  # windows.h's macros would spoil the rest
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP rest)
-  compile_together(loading catalog_plugins cores description devices library library_file log manifest op plugin_folder schema)
+  list(FILTER sources EXCLUDE REGEX "/thread_pool\\.cpp$")  # windows.h's macros would spoil the rest
+  compile_together(rest "[a-z]+/[a-z_]+")
+  compile_together(loading "(base|loading)/[a-z_]+")
 endif()
 # Always, so that what every call passes through can be inlined.
-compile_together(call_path
-  backward bind callback catalog direct elementwise forward host_table invocation other_threads recording registry
-  runtime storage tape thread_state)
+compile_together(call_path "base/(callback|host)|tensor/storage|loading/catalog|engine/(builtins|executor)")
+compile_together(call_path "dispatch/[a-z_]+|autodiff/(backward_pass|one_op)|api/(host_table|prepared_op|registry)")
 set(header_only "$<BUILD_INTERFACE:Boost::headers>" "$<BUILD_INTERFACE:nlohmann_json::nlohmann_json>")
 target_link_libraries(tl_core
   PUBLIC tl::sdk fmt::fmt
@@ -103,21 +44,9 @@ add_library(tl::graph ALIAS tl_graph)
 target_link_libraries(tl_graph PUBLIC tl::core PRIVATE ${header_only})
 
 # All of ONNX but the reading of its files, which tl-host loads only when it is given one.
-add_library(tl_onnx_ops STATIC
-  onnx/control.cpp
-  onnx/einsum.cpp
-  onnx/elementwise.cpp
-  onnx/import.cpp
-  onnx/indexing.cpp
-  onnx/layers.cpp
-  onnx/operator.cpp
-  onnx/order.cpp
-  onnx/plugin_node.cpp
-  onnx/reducing.cpp
-  onnx/rewrites.cpp
-  onnx/shaping.cpp
-  onnx/slicing.cpp
-  onnx/tensors.cpp)
+file(GLOB sources CONFIGURE_DEPENDS onnx/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/(load|reader)\\.cpp$")
+add_library(tl_onnx_ops STATIC ${sources})
 target_link_libraries(tl_onnx_ops PUBLIC tl::graph PRIVATE ${header_only})
 # It only calls ops, and at -O3 takes twice as long to build.
 target_compile_options(tl_onnx_ops PRIVATE $<$<CONFIG:Release>:-O1>)

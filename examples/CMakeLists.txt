@@ -15,6 +15,8 @@ set_target_properties(powers_baseline PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 
 add_executable(tl-embed-example embed.cpp)
 target_link_libraries(tl-embed-example PRIVATE tl::core)
+add_executable(tl-prepared-example prepared.cpp)
+target_link_libraries(tl-prepared-example PRIVATE tl::core)
 if(TL_ONNX)
   add_executable(tl-model-example model.cpp)
   target_link_libraries(tl-model-example PRIVATE tl::onnx)

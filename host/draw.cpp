@@ -31,14 +31,15 @@ Tensor invent(const Registry& registry, const Port& input) {
 }  // namespace
 
 void draw(const Registry& registry, const RunOptions& options) {
+  std::optional<onnx::Model> model;
   if (is_model_file(options.program)) {
-    onnx::Model model = read_model(options.program);
-    if (const auto [graph, problems] = onnx::outline_model(registry, model); !problems.empty()) {
+    model = read_model(options.program);
+    if (const auto [graph, problems] = onnx::outline_model(registry, *model); !problems.empty()) {
       fmt::print(stderr, "tl-host: no fused groups are drawn, since the model cannot run\n");
       return fmt::print("{}", graph.to_dot());
     }
   }
-  Job job(registry, options);
+  Job job(registry, options, std::move(model));
   const auto is_given = [&](const Port& input) { return job.inputs.contains(input.name); };
   const bool is_sketch =
       options.values.empty() || !std::ranges::all_of(job.graph.inputs(), is_given);

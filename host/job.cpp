@@ -4,21 +4,21 @@
 
 #include "language/compile.hpp"
 #include "language/numbers.hpp"
-#include "model.hpp"
 #include "tl/diagnostics.hpp"
 #include "tl/suggest.hpp"
 #include "values.hpp"
 
 namespace tl::host {
 
-Job::Job(const Registry& registry, const RunOptions& options)
+Job::Job(const Registry& registry, const RunOptions& options, std::optional<onnx::Model> model)
     : graph(registry),
       graph_options{.fuse = !options.no_fuse,
                     .keep = {options.gradients.begin(), options.gradients.end()}},
       registry_(registry),
       options_(options),
       device_(registry.device(options.device)) {
-  is_model_file(options.program) ? load_model() : load_expression();
+  if (!model && is_model_file(options.program)) model = read_model(options.program);
+  model ? load_model(std::move(*model)) : load_expression();
   check_gradients();
   for (auto& [name, tensor] : inputs) tensor = tensor.to(device_);
 }
@@ -45,8 +45,7 @@ void Job::load_expression() {
   }
 }
 
-void Job::load_model() {
-  onnx::Model model = read_model(options_.program);
+void Job::load_model(onnx::Model model) {
   graph = onnx::import_model(registry_, model, device_);
   if (options_.output) {
     check_can_save(path_from_utf8(*options_.output),
@@ -68,10 +67,8 @@ void Job::check_gradients() const {
   for (const std::string& name : options_.gradients) {
     if (!seen.insert(name).second) fail(ErrorKind::argument, "--grad names '", name, "' twice");
     if (graph.names().contains(name)) continue;
-    std::vector<std::string> known;
-    for (const auto& [other, slot] : graph.names()) known.push_back(other);
     fail(ErrorKind::argument, "--grad: there is no input or step named '", name, "'",
-         did_you_mean(name, known));
+         did_you_mean(name, graph.names()));
   }
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "commands.hpp"
+#include "model.hpp"
 #include "tl/graph.hpp"
 #include "tl/tape.hpp"
 
@@ -11,7 +13,8 @@ namespace tl::host {
 /// A program with its inputs loaded and checked, ready to run any number of times.
 class Job {
  public:
-  Job(const Registry& registry, const RunOptions& options);
+  /// `model` is the program's file, if the caller has read it already.
+  Job(const Registry& registry, const RunOptions& options, std::optional<onnx::Model> model = {});
 
   /// The outputs, and then `grad_NAME` for each gradient asked for. A device may still be at work
   /// on them.
@@ -25,7 +28,7 @@ class Job {
 
  private:
   void load_expression();
-  void load_model();
+  void load_model(onnx::Model model);
   void check_gradients() const;
   Tensors gradients(const GraphResults& results, const Tape& tape);
   Tensor cotangent_for(const Tensor& output);

@@ -44,6 +44,7 @@ add_executable(tl-tests
   core/gradients_test.cpp
   core/graph_test.cpp
   core/loading_test.cpp
+  core/prepared_test.cpp
   core/registry_test.cpp
   core/resources_test.cpp
   core/shapes_only_test.cpp

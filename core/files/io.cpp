@@ -8,8 +8,6 @@
 #include <random>
 #include <system_error>
 
-#include "../src/storage.hpp"
-
 namespace tl::files {
 namespace {
 
@@ -72,7 +70,7 @@ void Reader::skip(std::uint64_t bytes) {
 }
 
 Tensor Reader::read_tensor(const Registry& registry, Dims shape, DType dtype, bool swap_bytes) {
-  const std::int64_t size = core::checked_bytes(shape, dtype);
+  const std::int64_t size = checked_bytes(shape, dtype);
   require(size, "the data");
   MutableTensor tensor = registry.uninitialized(shape, dtype);
   auto* bytes = static_cast<std::uint8_t*>(tensor.mutable_bytes());

@@ -53,12 +53,10 @@ class FileReader : public Reader {
 };
 
 /// A file beside `target` that takes its place on `commit`, and is otherwise removed.
-class Replacement {
+class Replacement : detail::Pinned {
  public:
   explicit Replacement(const std::filesystem::path& target);
   ~Replacement();
-  Replacement(const Replacement&) = delete;
-  Replacement& operator=(const Replacement&) = delete;
 
   /// For a library that writes by name.
   const std::filesystem::path& path() const { return temporary_; }

@@ -9,13 +9,14 @@
 #include <functional>
 #include <memory>
 
+#include "tl/embedding_only.hpp"
 #include "tl/error.hpp"
 
 namespace tl::files {
 
 /// Decompresses a ZIP entry of method 14: a version, the length of the properties, the properties,
 /// and a raw LZMA stream.
-class LzmaEntry {
+class LzmaEntry : detail::Pinned {
  public:
   using Source = std::function<std::uint64_t(void* to, std::uint64_t bytes)>;
 
@@ -31,8 +32,6 @@ class LzmaEntry {
     check(lzma_raw_decoder(&stream_, filters.data()));
   }
   ~LzmaEntry() { lzma_end(&stream_); }
-  LzmaEntry(const LzmaEntry&) = delete;
-  LzmaEntry& operator=(const LzmaEntry&) = delete;
 
   /// Returns how many it read, which is 0 at the end.
   std::uint64_t read(void* to, std::uint64_t bytes) {

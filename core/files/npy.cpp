@@ -7,7 +7,6 @@
 #include <charconv>
 #include <optional>
 
-#include "../src/storage.hpp"
 #include "formats.hpp"
 
 namespace tl::files {
@@ -170,10 +169,10 @@ StoredArray read_npy(const Registry& registry, Reader& reader, const std::string
     fail(ErrorKind::file, "its header lacks descr, fortran_order or shape");
   }
   const DType dtype = dtype_of_descr(*descr);
-  reader.require(core::checked_bytes(*shape, dtype), "the data");
+  reader.require(checked_bytes(*shape, dtype), "the data");
   if (!is_wanted) return {name, dtype, *shape};
   const Tensor elements = reader.read_tensor(registry, *shape, dtype, descr->starts_with('>'));
-  return {name, dtype, *shape, "", *fortran_order ? core::from_column_major(elements) : elements};
+  return {name, dtype, *shape, "", *fortran_order ? read_as_column_major(elements) : elements};
 } catch (const Error& error) {
   if (is_wanted || error.kind() != ErrorKind::dtype) throw;
   return {.name = name, .problem = error.what()};

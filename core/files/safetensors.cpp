@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "../src/storage.hpp"
 #include "formats.hpp"
 
 namespace tl::files {
@@ -51,7 +50,7 @@ Entry parse_entry(const std::string& name, const Json& item) try {
               offsets[1]};
   if (known == type_names.end() || known->empty()) return entry;
   const auto dtype = static_cast<DType>(known - type_names.begin());
-  if (entry.end - entry.begin != core::checked_bytes(entry.shape, dtype)) {
+  if (entry.end - entry.begin != checked_bytes(entry.shape, dtype)) {
     fail(ErrorKind::file, "its data_offsets do not span ", dtype, " ", Dims(entry.shape));
   }
   entry.dtype = dtype;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "../src/fusion/backlog.hpp"
 #include "tl/control_flow.hpp"
+#include "tl/fuse.hpp"
 #include "tl/graph.hpp"
 #include "tl/suggest.hpp"
 #include "tl/tape.hpp"
@@ -25,14 +25,6 @@ void check_input(const Port& port, const Tensor& given) {
   }
 }
 
-template <class Map>
-std::vector<std::string> keys_of(const Map& map) {
-  std::vector<std::string> keys;
-  keys.reserve(map.size());
-  for (const auto& [key, value] : map) keys.push_back(key);
-  return keys;
-}
-
 }  // namespace
 
 class Graph::Execution {
@@ -47,21 +39,20 @@ class Graph::Execution {
     to_keep_.emplace(slot, name);
   }
 
-  /// With a backlog of its own, it labels the steps there.
-  void run_nodes(core::Backlog* own, const std::function<void()>& conclude) {
+  /// With a Fusion of its own, it labels each node's ops with the node's position.
+  void run_nodes(Fusion* own, const std::function<void()>& conclude) {
     std::size_t index = 0;
     try {
       for (; index < graph_.nodes_.size(); ++index) {
-        if (own != nullptr) own->label = index;
+        if (own != nullptr) own->set_label(index);
         run_node(index);
       }
       conclude();
       if (own != nullptr) own->finish();
     } catch (const Error& error) {
-      const core::Backlog* backlog = core::this_thread.fusing;
-      if (backlog != nullptr && backlog->failed_label) {
+      if (const auto failed = Fusion::failed_label()) {
         if (own == nullptr) throw;
-        index = *backlog->failed_label;
+        index = *failed;
       }
       if (index >= graph_.nodes_.size() || !graph_.nodes_[index].locate) throw;
       throw Error(error.kind(), graph_.nodes_[index].locate(error.what()));
@@ -116,7 +107,7 @@ void Graph::check_names(const Bindings& inputs, const GraphOptions& options) con
   for (const auto& [name, tensor] : inputs) {
     if (ports.contains(name) || weights_.contains(name)) continue;
     fail(ErrorKind::argument, "there is no input or weight named '", name, "'",
-         did_you_mean(name, keys_of(ports)));
+         did_you_mean(name, ports));
   }
   std::string missing;
   for (const Port& port : inputs_) {
@@ -125,8 +116,7 @@ void Graph::check_names(const Bindings& inputs, const GraphOptions& options) con
   if (!missing.empty()) fail(ErrorKind::arity, "no value was given for ", missing);
   for (const std::string& name : options.keep) {
     if (names_.contains(name)) continue;
-    fail(ErrorKind::argument, "there is no value named '", name, "'",
-         did_you_mean(name, keys_of(names_)));
+    fail(ErrorKind::argument, "there is no value named '", name, "'", did_you_mean(name, names_));
   }
 }
 
@@ -158,11 +148,10 @@ GraphResults Graph::run(const Bindings& inputs, const GraphOptions& options,
     if (then) then(results);
   };
   if (options.fuse) {
-    core::Backlog backlog(core::Pass::forward);
-    backlog.on_pass = options.on_pass;
-    execution.run_nodes(&backlog, conclude);
+    Fusion fusion(options.on_pass);
+    execution.run_nodes(&fusion, conclude);
   } else {
-    const core::Setting<core::Backlog*> at_once(core::this_thread.fusing, nullptr);
+    const NoFusion at_once;
     execution.run_nodes(nullptr, conclude);
   }
   return results;

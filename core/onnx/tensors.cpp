@@ -6,7 +6,6 @@
 #include <fstream>
 
 #include "../files/substitutes.hpp"
-#include "../src/storage.hpp"
 
 namespace tl::onnx {
 namespace {
@@ -77,7 +76,7 @@ DType to_dtype(ElementType type) {
 
 void check_tensor(const StoredTensor& stored, const fs::path& model) {
   const DType dtype = to_dtype(stored.type);
-  const auto needed = static_cast<std::uint64_t>(core::checked_bytes(stored.shape, dtype));
+  const auto needed = static_cast<std::uint64_t>(checked_bytes(stored.shape, dtype));
   std::uint64_t held = stored.bytes.size();
   if (!stored.external.empty()) {
     const std::uint64_t size = fs::file_size(data_file(stored.external.at("location"), model));

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "cases.hpp"
+#include "tl/gradients.hpp"
 
 namespace tl::host::checks {
 namespace {
@@ -27,67 +28,43 @@ std::optional<Precision> precision_of(DType input, DType output) {
                                                 : Precision{0x1p-52, 1e-5, 1e-5};
 }
 
-struct Slope {
-  double left = 0;
-  double right = 0;
-  double noise = 0;
-
-  double central() const { return (left + right) / 2; }
-};
-
 /// The slopes of the weighted sum of one output, along one real number of one input.
 class Prober {
  public:
   Prober(const Registry& registry, const Trial& trial, const Arrays& inputs, const Array& output,
          GradientOf of)
-      : registry_(registry),
-        trial_(trial),
-        inputs_(inputs),
-        of_(of),
+      : function_([&registry, &trial, of](const Tensors& given) {
+          return registry.call_all(trial.op, given, trial.attributes)[of.output];
+        }),
+        input_(of.input),
         x_(inputs[of.input].numbers()),
-        y_(output.numbers()),
-        weights_(draw_upstream(output).numbers()) {}
+        parts_(dtypes::complexes.contains(inputs[of.input].dtype) ? 2 : 1),
+        output_(output.in(registry)),
+        weights_(draw_upstream(output).in(registry)) {
+    for (const Array& input : inputs) inputs_.push_back(input.in(registry));
+  }
 
   /// None if the op refuses the moved input, or its output changes shape or is not finite.
-  std::optional<Slope> slope(std::size_t position, Number direction, double step,
-                             double epsilon) const try {
-    Slope slope;
-    for (const double side : {-1, 1}) {
-      std::vector<Number> moved = x_;
-      // A step in proportion to a large x could span the waves of a periodic function.
-      moved[position] += side * direction * step * std::max(1.0, std::abs(x_[position]) / 16);
-      Arrays inputs = inputs_;
-      Array& input = inputs[of_.input];
-      input = Array::of(input.name, input.dtype, input.shape, moved);
-      const double distance = std::abs(input.numbers()[position] - x_[position]);
-      const std::vector<Number> y = trial_.forward(registry_, inputs)[of_.output].numbers();
-      if (y.size() != y_.size()) return std::nullopt;
-
-      double largest = 0;  // even an output that did not change may have been about to
-      for (std::size_t i = 0; i < y.size(); ++i) {
-        if (weights_[i] == 0.0) continue;
-        largest = std::max(largest, std::abs(y_[i]));
-        if (y[i] == y_[i]) continue;
-        (side < 0 ? slope.left : slope.right) +=
-            side * (std::conj(weights_[i]) * (y[i] - y_[i])).real() / distance;
-        slope.noise += 2 * epsilon * std::abs(y_[i]) / distance;
-      }
-      slope.noise += 2 * epsilon * std::max(largest, 1.0) / distance;
-    }
+  std::optional<Slope> slope(std::size_t position, bool is_imaginary, double step) const try {
+    // A step in proportion to a large x could span the waves of a periodic function.
+    const Slope slope = finite_difference(function_, inputs_, output_, weights_, input_,
+                                          position * parts_ + (is_imaginary ? 1 : 0),
+                                          step * std::max(1.0, std::abs(x_[position]) / 16));
     return std::isfinite(slope.central()) ? std::optional(slope) : std::nullopt;
   } catch (const Error&) {
     return std::nullopt;
   }
 
   /// The true slope, if it is surely not the one claimed.
-  std::optional<double> refute(double claimed, std::size_t position, Number direction,
+  std::optional<double> refute(double claimed, std::size_t position, bool is_imaginary,
                                Precision precision, bool& confirms) const {
     const auto measure = [&](double factor) {
-      return slope(position, direction, precision.step * factor, precision.epsilon);
+      return slope(position, is_imaginary, precision.step * factor);
     };
     const auto agrees = [&](const Slope& measured) {
       return std::abs(claimed - measured.central()) <=
-             precision.tolerance * std::abs(measured.central()) + measured.noise;
+             precision.tolerance * std::abs(measured.central()) +
+                 precision.epsilon * measured.noise;
     };
     const auto usual = measure(1);
     confirms = confirms || (usual && agrees(*usual));
@@ -104,13 +81,13 @@ class Prober {
   }
 
  private:
-  const Registry& registry_;
-  const Trial& trial_;
-  const Arrays& inputs_;
-  GradientOf of_;
+  TensorFunction function_;
+  Tensors inputs_;
+  std::size_t input_;
   std::vector<Number> x_;
-  std::vector<Number> y_;
-  std::vector<Number> weights_;
+  std::size_t parts_;  // real numbers in each element
+  Tensor output_;
+  Tensor weights_;
 };
 
 }  // namespace
@@ -134,8 +111,8 @@ GradientVerdict judge_gradients(const Registry& registry, const Trial& trial, co
       const bool is_imaginary = dtypes::complexes.contains(input.dtype) && i % 2 == 1;
       const double part = is_imaginary ? claimed[position].imag() : claimed[position].real();
       if (!is_in_domain && !std::isfinite(part)) continue;
-      if (const auto truth = prober.refute(part, position, is_imaginary ? Number(0, 1) : Number(1),
-                                           *precision, verdict.confirms)) {
+      if (const auto truth =
+              prober.refute(part, position, is_imaginary, *precision, verdict.confirms)) {
         verdict.fault = fmt::format(
             "at {} = {}, {} gradient of a weighted sum of {} is {:.6g}, but finite differences "
             "give {:.6g}",

@@ -195,6 +195,18 @@ class OpChecker {
         "memory, ");
   }
 
+  /// Whether the op, and each that it is composed of, has a kernel there. Nothing runs to find out.
+  static bool binds_on(const Registry& registry, const Device& device, const Trial& trial,
+                       const Arrays& inputs) try {
+    Tensors outlines;
+    for (const Array& input : inputs)
+      outlines.push_back(registry.meta(input.shape, input.dtype, device));
+    registry.prepare(trial.op, trial.attributes).infer(outlines);
+    return true;
+  } catch (const Error& error) {
+    return error.kind() != ErrorKind::device && error.kind() != ErrorKind::dtype;
+  }
+
   void compare_ways(const Trial& trial, const Case& current, const Arrays& inputs,
                     const Results& results) {
     const Arrays& want = results.arrays;
@@ -213,8 +225,7 @@ class OpChecker {
         if (!difference.empty() && !is_ill_conditioned(trial, current, inputs, got, want))
           report_.find("variants", fmt::format("on {}, {}", name, difference));
       } catch (const Error& error) {
-        const bool lacks_kernel =
-            std::string_view(error.what()).find("has no kernel") != std::string_view::npos;
+        const bool lacks_kernel = !binds_on(*registry, device, trial, inputs);
         if (held != dtypes::all && (lacks_kernel || error.kind() == ErrorKind::dtype)) {
           report_.omit("nothing ran on " + name + " in the dtypes that it lacks");
         } else if (lacks_kernel) {

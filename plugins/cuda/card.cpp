@@ -4,6 +4,7 @@
 #include <limits>
 #include <string_view>
 
+#include "capture.hpp"
 #include "copy.hpp"
 #include "reduce.hpp"
 #include "status.hpp"
@@ -80,6 +81,7 @@ Card::Card(const tl_host* host, int index)
   watch_for_exit();
   try {
     const InContext current(context_);
+    const RelaxedCapture relaxed;
     std::size_t free_bytes = 0;
     check(cudaMemGetInfo(&free_bytes, &total_bytes_), "describe the card");
     check(cudaStreamCreateWithFlags(&own_stream_, cudaStreamNonBlocking), "make a stream");
@@ -128,7 +130,7 @@ void* Card::allocate(std::uint64_t bytes) {
   if (bytes <= total_bytes_) status = cudaMallocFromPoolAsync(&memory, bytes, pool_, stream_);
   if (bytes <= total_bytes_ && status == cudaErrorMemoryAllocation) {
     cudaGetLastError();
-    wait();  // for the frees that are still queued
+    wait_for(stream_);  // for the frees that are still queued
     status = cudaMallocFromPoolAsync(&memory, bytes, pool_, stream_);
   }
   if (status != cudaSuccess) {
@@ -145,7 +147,7 @@ void Card::release(void* handle) noexcept {
 
 void Card::trim() {
   const InContext current(context_);
-  wait();  // for the frees that are still queued
+  wait_for(stream_);  // for the frees that are still queued
   check(cudaMemPoolTrimTo(pool_, 0), "free the pool's memory");
 }
 
@@ -153,23 +155,28 @@ void Card::transfer(const tl::MutableTensor& target, const tl::Tensor& source) {
   void* to = const_cast<void*>(target.device_bytes());
   const auto bytes = static_cast<std::size_t>(source.numel() * tl::size_of(source.dtype()));
   const InContext current(context_);
+  cudaStream_t stream = call_stream();
+  refuse_if_capturing(stream);
   if (source.is_on_cpu() || target.is_on_cpu()) {
     check(cudaMemcpyAsync(to, source.device_bytes(), bytes,
                           source.is_on_cpu() ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost,
-                          stream_),
+                          stream),
           "copy to or from the card");
   } else {
     check(cudaMemcpyPeerAsync(to, target.device().index, source.device_bytes(),
-                              source.device().index, bytes, stream_),
+                              source.device().index, bytes, stream),
           "copy between cards");
   }
   wait();
 }
 
-void Card::wait() {
+void Card::wait() { wait_for(call_stream()); }
+
+void Card::wait_for(cudaStream_t stream) {
   if (is_exiting) return;
   const InContext current(context_);
-  check(cudaStreamSynchronize(stream_), "finish its work");
+  refuse_if_capturing(stream);
+  check(cudaStreamSynchronize(stream), "finish its work");
 }
 
 void Card::report() {
@@ -190,7 +197,7 @@ void Card::sum_to(const tl::MutableTensor& target, const tl::Tensor& source) {
 
 void Card::run(const tl_program& program, Handles inputs, Handles outputs) {
   const InContext current(context_);
-  generated_.launch(program, inputs, outputs, stream_, faults);
+  generated_.launch(program, inputs, outputs, call_stream(), faults);
 }
 
 void Card::set_stream(void* stream) {

@@ -12,12 +12,14 @@
 
 namespace tl_cuda {
 
-/// One GPU in one registry: a stream, and a memory pool that is ordered by it.
+/// One GPU in one registry: a stream, and a memory pool that is ordered by it. A prepared call may
+/// bring a stream and memory of its own, and then uses neither.
 class Card final : public tl::DeviceBackend {
  public:
   // The last two files are those of WSL and of Jetson.
   static constexpr tl::DeviceInfo info{"cuda", TL_DEVICE_CUDA,
-                                       "/proc/driver/nvidia;/dev/nvidiactl;/dev/dxg;/dev/nvmap"};
+                                       "/proc/driver/nvidia;/dev/nvidiactl;/dev/dxg;/dev/nvmap",
+                                       tl::dtypes::all, /*takes_call_options=*/true};
   static int count();
   static std::string describe(int index);
 
@@ -50,6 +52,10 @@ class Card final : public tl::DeviceBackend {
   const bool allows_tf32;
 
  private:
+  cudaStream_t call_stream() const {
+    return static_cast<cudaStream_t>(host()->stream(host(), {TL_DEVICE_CUDA, index_}));
+  }
+  void wait_for(cudaStream_t stream);
   void close() noexcept;
   template <class Body>
   void without_throwing(const Body& body) noexcept;

@@ -1,10 +1,11 @@
 #include "faults.hpp"
 
-#include "status.hpp"
+#include "capture.hpp"
 
 namespace tl_cuda {
 
 MappedFault::MappedFault() {
+  const RelaxedCapture relaxed;
   void* memory = nullptr;
   void* on_card = nullptr;
   check(cudaHostAlloc(&memory, sizeof(gpu::Fault), cudaHostAllocMapped),

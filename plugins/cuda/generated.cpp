@@ -89,14 +89,10 @@ void write_arguments(Words& words, FaultSite site, const Loops& loops, const Ope
 
 const GeneratedKernels::Entry& GeneratedKernels::find(const tl_program& program,
                                                       const Variant& variant) {
-  const std::pair key{program.id, variant};
-  std::unique_lock lock(mutex_);
-  if (const auto found = entries_.find(key); found != entries_.end()) return found->second;
-  lock.unlock();
-  Entry entry{kernel_for(host_, program.name, kernel_source(program, variant), architecture_),
-              program.name, gpu::can_fault(program)};
-  lock.lock();
-  return entries_.try_emplace(key, std::move(entry)).first->second;
+  return entries_.find_or_add(program.id, {program.id, variant}, [&] {
+    return Entry{kernel_for(host_, program.name, kernel_source(program, variant), architecture_),
+                 program.name, gpu::can_fault(program)};
+  });
 }
 
 void GeneratedKernels::launch(const tl_program& program, Handles inputs, Handles outputs,

@@ -3,12 +3,11 @@
 #include <cuda_runtime_api.h>
 #include <tl/abi.h>
 
-#include <map>
-#include <mutex>
 #include <span>
 #include <string>
 #include <utility>
 
+#include "../gpu/append_only_map.hpp"
 #include "faults.hpp"
 #include "source.hpp"
 
@@ -36,8 +35,7 @@ class GeneratedKernels {
 
   const tl_host* host_;
   int architecture_;
-  std::mutex mutex_;
-  std::map<std::pair<std::uint64_t, Variant>, Entry> entries_;
+  gpu::AppendOnlyMap<std::pair<std::uint64_t, Variant>, Entry, 1024> entries_;
 };
 
 }  // namespace tl_cuda

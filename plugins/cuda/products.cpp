@@ -1,10 +1,11 @@
 #include "products.hpp"
 
 #include <algorithm>
-#include <map>
-#include <mutex>
+#include <boost/lockfree/stack.hpp>
 #include <tl/ops/unary.hpp>
 
+#include "../gpu/append_only_map.hpp"
+#include "capture.hpp"
 #include "card.hpp"
 #include "libraries.hpp"
 
@@ -27,17 +28,41 @@ void check_cublas(cublasStatus_t status) {
            "cuBLAS failed: ", cublas().error_text(status));
 }
 
-/// The use of a card's handle, which the whole process shares: it is slow to make, and unsafe to
-/// destroy at exit. The workspace is each call's own, which keeps streams apart and bits
-/// repeatable.
+/// A cuBLAS handle, borrowed from a card's idle ones so that no two threads share one. They serve
+/// the whole process, since a handle is slow to make and unsafe to destroy at exit.
+class BorrowedHandle {
+ public:
+  explicit BorrowedHandle(int card) : idle_(idle_on(card)) {
+    if (idle_.pop(handle_)) return;
+    const RelaxedCapture relaxed;
+    check_cublas(cublas().create(&handle_));
+  }
+  ~BorrowedHandle() { idle_.push(handle_); }
+  BorrowedHandle(const BorrowedHandle&) = delete;
+  BorrowedHandle& operator=(const BorrowedHandle&) = delete;
+
+  cublasHandle_t get() const { return handle_; }
+
+ private:
+  using Handles = boost::lockfree::stack<cublasHandle_t>;
+
+  static Handles& idle_on(int card) {
+    static auto* const cards = new gpu::AppendOnlyMap<int, Handles, 1>;
+    return cards->find_or_add(0, card, [] { return Handles(1); });
+  }
+
+  Handles& idle_;
+  cublasHandle_t handle_ = nullptr;
+};
+
+/// A handle that is set up for one call. The workspace is that call's own, which keeps streams
+/// apart and bits repeatable.
 class BlasSession {
  public:
   explicit BlasSession(const tl::Tensor& place)
       : workspace_(tl::empty_like(place, {workspace_bytes}, DType::uint8)),
-        shared_(shared_by(place.device().index)),
-        lock_(shared_.mutex) {
-    if (shared_.handle == nullptr) check_cublas(cublas().create(&shared_.handle));
-    // Or the parts of a long half-type sum could be added in that type.
+        handle_(place.device().index) {
+    // Otherwise the parts of a long half-type sum could be added in that type.
     check_cublas(
         cublas().set_math_mode(handle(), CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
     check_cublas(cublas().set_stream(handle(), static_cast<cudaStream_t>(place.stream())));
@@ -45,24 +70,11 @@ class BlasSession {
                                         workspace_bytes));
   }
 
-  cublasHandle_t handle() const { return shared_.handle; }
+  cublasHandle_t handle() const { return handle_.get(); }
 
  private:
-  struct Shared {
-    std::mutex mutex;
-    cublasHandle_t handle = nullptr;
-  };
-
-  static Shared& shared_by(int card) {
-    static auto* const cards = new std::map<int, Shared>;
-    static std::mutex mutex;
-    const std::lock_guard lock(mutex);
-    return (*cards)[card];
-  }
-
   tl::MutableTensor workspace_;
-  Shared& shared_;
-  std::lock_guard<std::mutex> lock_;
+  BorrowedHandle handle_;
 };
 
 struct BlasTypes {

@@ -1,15 +1,14 @@
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <limits>
-#include <map>
 #include <mutex>
 #include <thread>
 #include <tl/error.hpp>
 #include <utility>
 
+#include "append_only_map.hpp"
 #include "fault.hpp"
 
 namespace gpu {
@@ -20,39 +19,44 @@ namespace gpu {
 template <class Place>
 class Faults {
  public:
-  /// For a kernel that this thread is about to launch. The arguments make a new Place.
+  /// For a kernel that this thread is about to launch. The arguments make a new Place. Only a
+  /// thread's first call takes a lock.
   Place& own_place(auto&&... arguments) {
+    const std::thread::id thread = std::this_thread::get_id();
+    Slot& slot = slots_.find_or_add(0, thread, [&] { return Slot(arguments...); });
+    if (slot.launcher == thread_serial()) return slot.place;
     const std::lock_guard lock(mutex_);
-    Slot& slot = slots_.try_emplace(std::this_thread::get_id(), arguments...).first->second;
-    if (std::exchange(slot.launcher, thread_serial()) != thread_serial()) slot.seen_by_others = {};
+    slot.launcher = thread_serial();
+    slot.seen_by_others = {};
     return slot.place;
   }
 
   bool has_any() {
     const std::lock_guard lock(mutex_);
-    return std::any_of(slots_.begin(), slots_.end(), [](auto& entry) {
-      Slot& slot = entry.second;
-      return slot.place.fault().op != nullptr ||
-             (slot.seen_by_others.op != nullptr && slot.launcher == thread_serial());
+    bool found = false;
+    slots_.for_each([&](Slot& slot) {
+      found = found || slot.place.fault().op != nullptr ||
+              (slot.seen_by_others.op != nullptr && slot.launcher == thread_serial());
     });
+    return found;
   }
 
   void throw_if_any() {
     const std::lock_guard lock(mutex_);
-    for (auto& [thread, slot] : slots_) {
+    slots_.for_each([](Slot& slot) {
       const bool is_own = slot.launcher == thread_serial();
       if (is_own && slot.seen_by_others.op != nullptr)
         throw_fault(std::exchange(slot.seen_by_others, {}));
-      if (slot.place.fault().op == nullptr) continue;
+      if (slot.place.fault().op == nullptr) return;
       const Fault fault = std::exchange(slot.place.fault(), {});
       if (!is_own) slot.seen_by_others = fault;
       throw_fault(fault);
-    }
+    });
   }
 
   void for_each_place(auto visit) {
     const std::lock_guard lock(mutex_);
-    for (auto& [thread, slot] : slots_) visit(slot.place);
+    slots_.for_each([&](Slot& slot) { visit(slot.place); });
   }
 
  private:
@@ -61,7 +65,7 @@ class Faults {
 
     Place place;
     Fault seen_by_others{};
-    std::uint64_t launcher = 0;  // a thread's id is reused once it ends, but not this
+    std::atomic<std::uint64_t> launcher = 0;  // a thread's id is reused once it ends, but not this
   };
 
   static std::uint64_t thread_serial() {
@@ -81,7 +85,7 @@ class Faults {
   }
 
   std::mutex mutex_;
-  std::map<std::thread::id, Slot> slots_;
+  AppendOnlyMap<std::thread::id, Slot, 1> slots_;
 };
 
 }  // namespace gpu

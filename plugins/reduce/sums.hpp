@@ -13,6 +13,7 @@ struct Sum : Reduction {
 
   void declare(tl::OpSchema& schema) const override {
     declare_reduction(schema, "the sum over the axes, or over all", tl::dtypes::numbers);
+    schema.builtin = tl::Builtin::sum;
     schema.inputs[0].read_by_backward = false;
   }
 
@@ -35,6 +36,7 @@ struct Mean : Reduction {
 
   void declare(tl::OpSchema& schema) const override {
     declare_reduction(schema, "the mean over the axes, or over all", tl::dtypes::inexact);
+    schema.builtin = tl::Builtin::mean;
     schema.inputs[0].read_by_backward = false;
     schema.calls = {"binary", "unary"};
   }

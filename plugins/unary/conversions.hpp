@@ -30,6 +30,7 @@ struct Cast : tl::CustomOp {
     for (const char* to : {"int32", "float64", "complex128"})
       schema.samples.push_back({.shapes = {{3, 4}}, .attributes = {{"to", to}}});
     schema.devices = {"any"};
+    schema.builtin = tl::Builtin::cast;
     schema.takes_strides = true;
     schema.portable_backward = true;
   }

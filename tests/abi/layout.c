@@ -177,6 +177,7 @@ FIELD(tl_op_def, compose, 104, 8);
 FIELD(tl_op_def, gradient, 112, 8);
 FIELD(tl_op_def, sample_count, 120, 4);
 FIELD(tl_op_def, samples, 128, 8);
+FIELD(tl_op_def, builtin, 136, 4);
 
 FIELD(tl_device_def, size, 0, 4);
 FIELD(tl_device_def, type, 4, 4);
@@ -200,6 +201,7 @@ FIELD(tl_device_def, enter, 136, 8);
 FIELD(tl_device_def, leave, 144, 8);
 FIELD(tl_device_def, dtypes, 152, 8);
 FIELD(tl_device_def, trim, 160, 8);
+FIELD(tl_device_def, flags, 168, 4);
 
 FIELD(tl_plugin_def, size, 0, 4);
 FIELD(tl_plugin_def, abi_version, 4, 4);

@@ -1,4 +1,4 @@
-#include "../../core/src/cores.hpp"
+#include "../../core/src/base/cores.hpp"
 
 #include "support.hpp"
 

@@ -32,7 +32,7 @@ add_emulated_plugin(norms KERNELS "${PROJECT_SOURCE_DIR}/examples/rms_norm/rms_n
 target_include_directories(emulated_cuda PRIVATE "${PROJECT_SOURCE_DIR}/plugins/gpu")
 target_compile_definitions(emulated_norms PRIVATE HAS_CUDA=true)
 
-add_library(tl_cuda_suite OBJECT card_test.cpp kernels_test.cpp)
+add_library(tl_cuda_suite OBJECT capture_test.cpp card_test.cpp kernels_test.cpp)
 target_include_directories(tl_cuda_suite SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(tl_cuda_suite PUBLIC tl_device_suite)
 
@@ -41,8 +41,8 @@ target_link_libraries(tl-gpu-tests PRIVATE CUDA::cudart_static tl_cuda_suite tl_
 add_dependencies(tl-gpu-tests cuda)
 add_device_test(gpu tl-gpu-tests cuda)
 
-add_executable(tl-emulated-gpu-tests)
-target_link_libraries(tl-emulated-gpu-tests PRIVATE tl_cuda_suite tl_device_suite tl_emulator)
+add_executable(tl-emulated-gpu-tests emulator_test.cpp)
+target_link_libraries(tl-emulated-gpu-tests PRIVATE tl_cuda_suite tl_device_suite tl_emulator ${CMAKE_DL_LIBS})
 add_dependencies(tl-emulated-gpu-tests emulated_cuda emulated_norms)
 # With no cache folder every kernel meets NVRTC, and no emulated one is left for a real card to find.
 add_device_test(emulated-gpu tl-emulated-gpu-tests cuda "${emulated_plugins}")

@@ -180,5 +180,25 @@ TEST_CASE("running sums of each length") {
   }
 }
 
+TEST_CASE("a prepared call writes to buffers on the device, in any order") {
+  const tl::Device& place = device();
+  const Tensor x = tl::transpose(standard().arange(6.0).view({2, 3}, {3, 1}).to(place));
+  const Tensor y = tl::transpose(standard().zeros({2, 3}, DType::float32, place));
+  const Tensor gradient = standard().zeros({3, 2}, DType::float32, place);
+  const tl::PreparedOp mul = standard().prepare("mul");
+  mul.forward({x, x}, {y});
+  mul.backward({y}, {x, x}, {}, {gradient, std::nullopt});
+  CHECK_VALUES(y, {0, 9, 1, 16, 4, 25});
+  CHECK_VALUES(gradient, {0, 27, 1, 64, 8, 125});
+  standard().prepare("reverse", {{"axes", 1}}).forward({x}, {y});
+  CHECK_VALUES(y, {3, 0, 4, 1, 5, 2});
+  CHECK_REFUSED(argument, "cannot run in place", mul.forward({x, y}, {y}));
+  if (device_name() == "cpu") return;
+  CHECK_REFUSED(device, "on cpu, but its result", mul.forward({x, x}, {standard().zeros({3, 2})}));
+  if (device_name() == "cuda") return;
+  CHECK_REFUSED(device, "cannot use a caller's stream or scratch memory",
+                mul.forward({x, x}, {y}, {.scratch = std::pmr::new_delete_resource()}));
+}
+
 }  // namespace
 }  // namespace test

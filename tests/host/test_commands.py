@@ -200,6 +200,15 @@ def test_output_that_cannot_be_written_is_an_error(host):
         assert "No space left" in host.refusal("list", stdout=full)
 
 
+def test_the_prepared_call_example():
+    assert subprocess.check_output([BUILD / "bin/tl-prepared-example"], text=True).splitlines() == [
+        "0 1 2 3 4 5 6 7",
+        "-1 -0.5 0 1 2 3 4 5",
+        "-2 -1.5 -1 -0.5 0 1 2 3",
+        "gradient: 0.5 0.5 0.5 0.5 0.5 1 1 1",
+    ]
+
+
 def test_the_embedding_example():
     text = subprocess.check_output([BUILD / "bin/tl-embed-example", EXAMPLES], text=True)
     x = np.array([-1.0, 0, 2])

@@ -23,12 +23,10 @@ struct ProfileEntry {
 };
 
 /// While one lives, it times the ops that this thread runs, forward and backward.
-class Profiler {
+class Profiler : detail::Pinned {
  public:
   Profiler();
   ~Profiler();
-  Profiler(const Profiler&) = delete;
-  Profiler& operator=(const Profiler&) = delete;
 
   /// The slowest first.
   std::vector<ProfileEntry> entries() const;
@@ -43,12 +41,10 @@ class Profiler {
 
 /// While one lives, an op on this thread whose result or gradient has a NaN or inf throws an Error
 /// that shows the element and its operands.
-class FiniteCheck {
+class FiniteCheck : detail::Pinned {
  public:
   FiniteCheck();
   ~FiniteCheck();
-  FiniteCheck(const FiniteCheck&) = delete;
-  FiniteCheck& operator=(const FiniteCheck&) = delete;
 };
 
 /// Tells what the thread that made it is running, for a crash report. A signal handler may make

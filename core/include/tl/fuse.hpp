@@ -3,16 +3,19 @@
 // Running neighbouring elementwise ops as one pass over memory. docs/fusion.md has the rules.
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "tl/embedding_only.hpp"
 
 namespace tl {
 
 namespace core {
-class Backlog;
+class LazyQueue;
 }
 
 /// What the caller does with memory that it wrapped before a fused function, until that returns.
@@ -23,19 +26,36 @@ enum class WrappedMemory : std::uint8_t {
 
 /// While one lives, this thread's elementwise ops wait until their elements are needed, and then
 /// run together. `fuse` is the usual way to make one.
-class Fusion {
+class Fusion : detail::Pinned {
  public:
+  /// Gets the labels of the ops in each pass that has run.
+  using PassObserver = std::function<void(const std::vector<std::size_t>& labels)>;
+
   explicit Fusion(WrappedMemory wrapped = WrappedMemory::stays_unchanged);
+  /// For a caller that labels its ops. This one keeps them even inside another Fusion.
+  explicit Fusion(PassObserver on_pass);
   /// Runs what `finish` has not, and keeps quiet about any failure.
   ~Fusion();
-  Fusion(const Fusion&) = delete;
-  Fusion& operator=(const Fusion&) = delete;
 
   /// Runs the ops that are waiting, unless this is inside another Fusion, which then takes them.
   void finish();
+  /// Labels the ops that are called from now on.
+  void set_label(std::size_t label);
+  /// The label of the op whose pass has failed in this thread's innermost Fusion, if one has.
+  static std::optional<std::size_t> failed_label();
 
  private:
-  std::unique_ptr<core::Backlog> backlog_;
+  std::unique_ptr<core::LazyQueue> queue_;
+};
+
+/// While one lives, this thread's ops run at once, even inside a Fusion.
+class NoFusion : detail::Pinned {
+ public:
+  NoFusion();
+  ~NoFusion();
+
+ private:
+  core::LazyQueue* hidden_;
 };
 
 namespace detail {

@@ -44,6 +44,20 @@ auto value_and_grad(Function function) {
   return detail::ValueAndGrad<Function>{std::move(function)};
 }
 
+/// A derivative as measured on each side of a point.
+struct Slope {
+  double left = 0;
+  double right = 0;
+  double noise = 0;  ///< what a relative error of 1 in the function's results would do to it
+
+  double central() const { return (left + right) / 2; }
+};
+
+/// Measures the slope of the sum of `weights` times the function's result, which at `inputs` is
+/// `output`. It moves one real number of one input by `step`; a complex element counts as two.
+Slope finite_difference(const TensorFunction& function, Tensors inputs, const Tensor& output,
+                        const Tensor& weights, std::size_t input, std::size_t part, double step);
+
 struct GradcheckOptions {
   double step = 1e-6;  ///< times an element's magnitude, where that is above 1
   double relative_tolerance = 1e-5;

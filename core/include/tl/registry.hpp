@@ -3,10 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <functional>
-#include <initializer_list>
 #include <memory>
-#include <memory_resource>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,42 +14,22 @@
 #include "tl/embedding_only.hpp"
 #include "tl/op_context.hpp"
 #include "tl/op_definition.hpp"
+#include "tl/options.hpp"
 #include "tl/path.hpp"
+#include "tl/prepared_op.hpp"
 #include "tl/tensor.hpp"
 
 namespace tl {
 
 namespace core {
 class Runtime;
-}
+struct Op;
+}  // namespace core
 
-enum class LogLevel : std::uint8_t { debug, info, warning, error, off };
-
-/// What `load_plugins` does if a plugin has the name of a different one that the registry has.
-enum class NameClash : std::uint8_t {
-  fail,        ///< and load nothing of that folder
-  keep_first,  ///< with a warning, as suits a folder on a search path
-};
-
-struct RegistryOptions {
-  /// 0 for one on each core that the process may use. 1 starts none.
-  int threads = 0;
-  /// Your own pool, in place of tl's: run `task(0)` to `task(count - 1)`, and return when all have.
-  std::function<void(int count, const std::function<void(int)>& task)> parallel_for;
-  /// Takes the messages that would otherwise go to standard error.
-  std::function<void(LogLevel, std::string_view)> log;
-  LogLevel log_level = LogLevel::warning;
-  /// The most bytes of freed buffers to keep for reuse, on each device.
-  std::size_t cache_bytes = std::size_t{1} << 30;
-  /// Where the elements of CPU tensors come from, in place of the heap. It must outlive them.
-  std::pmr::memory_resource* memory = nullptr;
-  /// Loads each library from a copy, so that its file can be overwritten in place.
-  bool copy_libraries = false;
-  /// For `with_standard_ops`. By default, where CMake built or found them.
-  std::filesystem::path standard_plugins;
-  /// The widest vector code to load. By default, what TL_CPU says, or the processor's best.
-  std::optional<InstructionSet> cpu;
-};
+/// The bytes of a contiguous tensor. It throws for a shape that no tensor can have.
+std::int64_t checked_bytes(Dims shape, DType dtype);
+/// The value meant by a contiguous tensor that was filled with the first index varying fastest.
+Tensor read_as_column_major(const Tensor& filled);
 
 /// Ops by name, and the memory and threads that they run on. Any number of threads may use one.
 /// Its tensors stay readable after it is destroyed, but ops on them then fail.
@@ -75,8 +52,7 @@ class Registry {
   void load_plugins(const std::filesystem::path& folder, NameClash clash = NameClash::fail);
 
   /// Reads a plugin's manifest and library again. Later calls get the new version, and what is
-  /// running or on a tape keeps the old. If the new one does not load, this throws and nothing
-  /// changes.
+  /// running or on a tape keeps the old. If the new one does not load, this throws.
   void reload(std::string_view plugin);
   /// Takes away a plugin's ops, as `reload` does the old version's.
   void unload(std::string_view plugin);
@@ -115,14 +91,16 @@ class Registry {
   Tensors call_all(std::string_view op, const Operands& inputs,
                    const Attributes& attributes = {}) const;
 
+  /// Looks an op up and checks its attributes, once for any number of calls.
+  PreparedOp prepare(std::string_view op, const Attributes& attributes = {}) const;
+
   /// `call`, leaving in `context` what `backward` needs.
   Tensor execute(std::string_view op, const Tensors& inputs, OpContext& context,
                  const Attributes& attributes = {}) const;
 
   /// One gradient for each input; undefined for an input that cannot have one. If `context` does
   /// not come from executing this op on these inputs with `with_grad`, the op runs again.
-  /// `attributes` may be left out if the context is of this call, or is fresh and they are
-  /// defaults.
+  /// `attributes` may be left out if the context is of this call.
   Tensors backward(std::string_view op, const Tensor& upstream, const Tensors& inputs,
                    const OpContext& context = {}, const Attributes& attributes = {}) const;
 
@@ -150,6 +128,8 @@ class Registry {
   MutableTensor uninitialized(Dims shape, DType dtype, const Device& device = cpu) const {
     return {host(), shape, dtype, device};
   }
+  /// A shape, a dtype and a device with no elements, which is all that inference needs.
+  Tensor meta(Dims shape, DType dtype, const Device& device = cpu) const;
   Tensor full(Dims shape, Scalar number, DType dtype = DType::float32,
               const Device& device = cpu) const;
   Tensor zeros(Dims shape, DType dtype = DType::float32, const Device& device = cpu) const {
@@ -178,7 +158,7 @@ class Registry {
   /// Copies `values`, in which the first index varies fastest.
   template <class T>
   Tensor from_column_major(const std::vector<T>& values, Dims shape) const {
-    return reorder_columns(tensor(values, shape));
+    return read_as_column_major(tensor(values, shape));
   }
 
   /// `ceil((stop - start) / step)` numbers from `start`, as in NumPy. By default int64 if all three
@@ -192,8 +172,8 @@ class Registry {
   }
 
   /// Uses the caller's memory, with no copy. It must outlive the tensor, its views and any work
-  /// queued on them, as `owner` can ensure, and must not change while an op runs. No strides means
-  /// row-major.
+  /// queued on them, as `owner` can ensure, and must not change while an op runs. The default
+  /// strides are row-major.
   template <class T>
   Tensor wrap(const T* first, Dims shape, Dims strides = {}, std::shared_ptr<const void> owner = {},
               const Device& device = cpu) const {
@@ -226,8 +206,8 @@ class Registry {
   void install(std::unique_ptr<OpDefinition> definition, std::shared_ptr<void> state,
                bool replacing);
   MutableTensor for_values(std::size_t count, Dims shape, DType dtype) const;
-  static Tensor reorder_columns(const Tensor& column_major);
   core::Runtime& runtime() const;
+  const core::Op& find_one_output(std::string_view op) const;
 
   struct Close {
     void operator()(core::Runtime* runtime) const;

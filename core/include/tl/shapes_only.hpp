@@ -4,21 +4,23 @@
 
 namespace tl {
 
+namespace core {
+class Executor;
+}
+
 /// While one lives, this thread's ops check their arguments and infer their results, but compute
 /// nothing: a new tensor has a shape, a dtype and a device, and no elements. An op whose shape
 /// depends on its data fails.
 ///
 /// A tape under it borrows wrapped memory, and does not copy it. It can later give the gradient of
 /// an op whose backward pass reads only its inputs, as a formula's does.
-class ShapesOnly {
+class ShapesOnly : detail::Pinned {
  public:
   ShapesOnly();
   ~ShapesOnly();
-  ShapesOnly(const ShapesOnly&) = delete;
-  ShapesOnly& operator=(const ShapesOnly&) = delete;
 
  private:
-  bool was_on_;
+  core::Executor* hidden_;
 };
 
 }  // namespace tl

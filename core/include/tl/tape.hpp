@@ -40,23 +40,20 @@ class Tape {
   std::vector<TapeRecord> records() const;
 
   /// While one lives, this thread's ops are recorded. `with_tape` is the usual way to make one.
-  class Recording {
+  class Recording : detail::Pinned {
    public:
     /// If every source will be a value that it recorded, other threads need not keep track of what
     /// they compute meanwhile.
     explicit Recording(Tape& tape, bool records_its_sources = false);
     ~Recording();
-    Recording(const Recording&) = delete;
-    Recording& operator=(const Recording&) = delete;
 
    private:
     std::shared_ptr<core::TapeData> data_;
-    bool was_paused_;
+    bool was_no_grad_;
     bool needs_lineage_;
   };
 
  private:
-  friend class Registry;
   std::shared_ptr<core::TapeData> data_;
 };
 
@@ -75,16 +72,14 @@ auto with_tape(Body&& body) {
 }
 
 /// While one lives, no open tape records this thread's ops.
-class NoGrad {
+class NoGrad : detail::Pinned {
  public:
   NoGrad();
   ~NoGrad();
-  NoGrad(const NoGrad&) = delete;
-  NoGrad& operator=(const NoGrad&) = delete;
 
  private:
   core::TapeData* hidden_;
-  bool was_paused_;
+  bool was_no_grad_;
 };
 
 /// Runs `body` unrecorded, so that what it returns is a constant.

@@ -1,95 +1,77 @@
-#include "group.hpp"
+#include "fusion/group.hpp"
 
 #include <algorithm>
 
-#include "../primitives.hpp"
-#include "splice.hpp"
-#include "tile_program.hpp"
+#include "engine/tile_program.hpp"
+#include "tl/parallel.hpp"
 
 namespace tl::core {
 namespace {
 
-/// A forward step has up to a few backward ones.
-std::size_t most_steps(const Accelerator* accelerator, Pass pass) {
-  if (accelerator != nullptr) return 32;     // its compiler takes far more than linear time
-  return pass == Pass::forward ? 128 : 512;  // to bound the recursion through recipes
+/// A forward loop has up to a few backward ones.
+std::size_t most_loops(Place place, Pass pass) {
+  if (place.accelerator != nullptr) return 32;  // its compiler takes far more than linear time
+  return pass == Pass::forward ? 128 : 512;     // to bound the recursion through recipes
 }
 
 /// Each has a buffer that should stay in the cache.
 constexpr std::size_t most_sums = 32;
 
 bool is_array(const Tensor& input) {
-  const bool is_sum = awaited_group(input) != 0 && !awaited_recipe(input);
-  return !input.is_on_cpu() || (input.numel() > 1 && !is_sum);
-}
-
-/// Sooner than a tile program could be made.
-void run_alone(Runtime& runtime, const Step& step, std::span<const Store> stores) {
-  if (step.loop.only_copies) return copy(stores[0].target, step.inputs[0].tensor);
-  LoopOperands outputs;
-  for (const std::optional<Recipe>& output : step.outputs) {
-    outputs.push_back({});
-    if (!output) continue;
-    const auto store = std::ranges::find(stores, &*output, &Store::value);
-    if (store != stores.end()) outputs.back() = {&store->target, output->computed};
-  }
-  run_loop(runtime, nullptr, step.loop, stores[0].target.shape(), step.operands(), outputs);
+  const DeferredLoop* producer = producer_if(State::pending, input);
+  return !input.is_on_cpu() || (input.numel() > 1 && (producer == nullptr || !producer->is_sum()));
 }
 
 }  // namespace
 
-Group::Group(Runtime& runtime, Accelerator* accelerator, Dims shape, Pass pass)
-    : runtime_(&runtime),
-      accelerator_(accelerator),
-      shape_(shape),
-      serial_(next_id()),
-      most_steps_(most_steps(accelerator, pass)) {}
+Group::Group(Place place, Dims shape, Pass pass)
+    : registry_(place.host), place_(place), shape_(shape), most_loops_(most_loops(place, pass)) {}
 
-bool Group::is_for(const Runtime& runtime, const Accelerator* accelerator, Dims shape) const {
-  return runtime_ == &runtime && accelerator_ == accelerator && shape == shape_;
-}
-
-void Group::Reach::include(const Step& step) {
-  if (std::find(steps.rbegin(), steps.rend(), &step) != steps.rend()) return;
-  for (const auto& [tensor, dtype] : step.inputs) {
-    if (!tensor.defined()) continue;
-    if (const Recipe* recipe = recipe_of(tensor)) {
-      include(*recipe->step);
-    } else if (std::ranges::find(inputs, tensor.handle(), &Tensor::handle) == inputs.end()) {
-      inputs.push_back(tensor);
+void Group::include(const TensorList& inputs) {
+  for (const Tensor& input : inputs) {
+    if (const DeferredLoop* recipe = producer_if(State::recipe, input)) {
+      include(*recipe);
+    } else if (input.defined() &&
+               std::ranges::count(inputs_, input.handle(), &Tensor::handle) == 0) {
+      inputs_.push_back(input);
     }
   }
-  steps.push_back(&step);
 }
 
-bool Group::add(const std::shared_ptr<const Step>& step, const LoopOperands& outputs) {
-  if (added_.size() == most_steps_) return false;
+void Group::include(const DeferredLoop& loop) {
+  if (std::find(to_run_.rbegin(), to_run_.rend(), &loop) != to_run_.rend()) return;
+  include(loop.inputs);
+  to_run_.push_back(&loop);
+}
+
+bool Group::make_room_for(const TensorList& inputs) {
+  if (added_.size() == most_loops_) return false;
+  const auto [loops_before, inputs_before] = std::pair(to_run_.size(), inputs_.size());
+  include(inputs);
   // A device's kernel takes only so many arrays, and each stays in memory while the group waits.
-  const auto [steps, inputs] = std::pair(reach_.steps.size(), reach_.inputs.size());
-  reach_.include(*step);
-  const auto new_inputs = std::span(reach_.inputs).subspan(inputs);
-  if (!added_.empty() && std::ranges::any_of(new_inputs, is_array) &&
-      std::ranges::count_if(reach_.inputs, is_array) > TL_MAX_LOOP_INPUTS) {
-    reach_.steps.resize(steps);
-    reach_.inputs.resize(inputs);
-    return false;
+  if (is_empty() || std::ranges::none_of(std::span(inputs_).subspan(inputs_before), is_array) ||
+      std::ranges::count_if(inputs_, is_array) <= TL_MAX_LOOP_INPUTS) {
+    return true;
   }
-  added_.push_back(step);
-  for (std::size_t i = 0; const std::optional<Recipe>& recipe : step->outputs) {
-    const Tensor* output = outputs[i++].tensor;
-    if (recipe) start_waiting(results_.emplace_back(*output), serial_, {step, &*recipe});
-  }
-  return true;
+  to_run_.resize(loops_before);
+  inputs_.resize(inputs_before);
+  return false;
 }
 
-bool Group::add_sum(const Tensor& target, const Tensor& terms, Summation summation, double divisor,
-                    const char* name, std::size_t label) {
-  std::erase_if(sums_, [](const Sum& sum) { return !is_shared(sum.target); });
+void Group::add(const std::shared_ptr<const DeferredLoop>& loop, const LoopOperands& outputs) {
+  to_run_.push_back(added_.emplace_back(loop).get());
+  for (const LoopOperand& output : outputs) {
+    if (!output.is_absent()) set_producer(results_.emplace_back(output.tensor->share()), loop);
+  }
+}
+
+bool Group::add_sum(Sum sum) {
+  std::erase_if(sums_, [](const Sum& earlier) { return !is_shared(earlier.target); });
   if (sums_.size() == most_sums) return false;
-  if (!sums_.empty() && sums_[0].summation.blocks().slab != summation.blocks().slab) return false;
-  start_waiting(target, serial_, nullptr);
-  sums_.push_back(
-      {target, awaited_recipe(terms).get(), std::move(summation), divisor, name, label});
+  if (!sums_.empty() && sums_[0].summation.blocks().slab != sum.summation.blocks().slab)
+    return false;
+  set_producer(sum.target, std::make_shared<DeferredLoop>(Loop{}, serial_));
+  sums_.push_back(std::move(sum));
   return true;
 }
 
@@ -98,66 +80,64 @@ bool Group::can_absorb(const Group& other) const {
       sums_.empty() || other.sums_.empty() ||
       (sums_.size() + other.sums_.size() <= most_sums &&
        sums_[0].summation.blocks().slab == other.sums_[0].summation.blocks().slab);
-  return accelerator_ == nullptr && other.is_for(*runtime_, accelerator_, shape_) && sums_fit &&
-         std::ranges::count(reach_.steps, other.serial_, &Step::group) != 0;
+  return place_.accelerator == nullptr && other.is_for(place_, shape_) && sums_fit &&
+         std::ranges::count(to_run_, other.serial_, &DeferredLoop::group) != 0;
 }
 
 void Group::absorb(Group&& other) {
-  for (const auto& step : other.added_) reach_.include(*step);
+  for (const auto& loop : other.added_) include(*loop);
   added_.insert(added_.begin(), other.added_.begin(), other.added_.end());
   std::ranges::move(other.results_, std::back_inserter(results_));
   std::ranges::move(other.sums_, std::back_inserter(sums_));
 }
 
-void Group::run() {
-  runtime_->require_open();  // or the ops' names are gone too
+void Group::run(Executor& executor) {
+  registry_->require_open();  // otherwise the ops' names are gone too
   try {
-    run_pass();
-  } catch (const StepError&) {
+    std::erase_if(results_, std::not_fn(is_shared));
+    Tensors elements;
+    for (const Tensor& result : results_)
+      elements.push_back(executor.allocate(place_, shape_, result.dtype()));
+    std::vector<Launch> launches;
+    launches.reserve(to_run_.size());
+    for (const DeferredLoop* loop : to_run_) {
+      for (LoopOperand& output : launches.emplace_back(loop->launch).outputs) {
+        const auto held = std::ranges::find(results_, output.id, &Tensor::id);
+        if (held != results_.end()) output.tensor = &block(elements[held - results_.begin()]);
+      }
+    }
+    if (!sums_.empty()) {
+      run_with_sums(executor, launches);
+    } else if (launches.size() == 1 && results_.size() == 1 && launches[0].outputs.size() == 1) {
+      launches[0].label.reset();
+      executor.submit(launches[0]);  // which has quicker ways for one small loop, and for a copy
+    } else {
+      run_pass(executor, place_, shape_, launches,
+               place_.accelerator != nullptr ? name().c_str() : "");
+    }
+    for (std::size_t i = 0; i < results_.size(); ++i) set_elements(results_[i], elements[i]);
+  } catch (const DeferredError&) {
     throw;
   } catch (const Error& error) {
-    throw StepError(name(), labels().back(), error);
+    throw DeferredError(name(), labels().back(), error);
   }
-}
-
-void Group::run_pass() {
-  std::erase_if(results_, std::not_fn(is_shared));
-  std::vector<Store> stores;
-  stores.reserve(results_.size());
-  for (const Tensor& result : results_) {
-    stores.push_back({awaited_recipe(result).get(), allocate_like(result, shape_, result.dtype())});
-  }
-  if (accelerator_ != nullptr) {
-    run_spliced(*runtime_, *accelerator_, name(), reach_.steps, stores);
-  } else if (!sums_.empty()) {
-    run_with_sums(stores);
-  } else if (reach_.steps.size() == 1 && !stores.empty()) {
-    run_alone(*runtime_, *reach_.steps[0], stores);
-  } else {
-    const TileProgram program(runtime_.get(), shape_, reach_.steps, stores, {});
-    runtime_->pool.parallel_for(element_count(shape_), parallel_grain, [&](auto begin, auto end) {
-      TileProgram::Worker(program).run(begin, end);
-    });
-  }
-  for (std::size_t i = 0; i < stores.size(); ++i) stop_waiting(results_[i], stores[i].target);
 }
 
 /// The pass follows the sums' blocks, each of which is summed while it is in the cache.
-void Group::run_with_sums(const std::vector<Store>& stores) const {
-  std::vector<const Recipe*> terms(sums_.size());
+void Group::run_with_sums(Executor& executor, std::span<const Launch> launches) const {
+  std::vector<LoopOperand> terms(sums_.size());
   std::ranges::transform(sums_, terms.begin(), &Sum::terms);
-  const TileProgram program(runtime_.get(), shape_, reach_.steps, stores, terms);
+  const TileProgram program(executor, *registry_, shape_, launches, terms);
   const detail::Blocks& blocks = sums_[0].summation.blocks();
   const std::int64_t capacity = std::min(parallel_grain, element_count(shape_));
 
-  runtime_->pool.parallel_for(blocks.count(), blocks.grain(), [&](auto begin, auto end) {
+  registry_->pool.parallel_for(blocks.count(), blocks.grain(), [&](auto begin, auto end) {
     TileProgram::Worker worker(program);
     Tensors memory;
     std::vector<std::byte*> buffers;
-    for (const Recipe* value : terms) {
-      const MutableTensor buffer = allocate(*runtime_, nullptr, {capacity}, value->stored);
-      memory.push_back(buffer);
-      buffers.push_back(static_cast<std::byte*>(buffer.mutable_bytes()));
+    for (const LoopOperand& value : terms) {
+      memory.push_back(allocate(place_, {capacity}, value.stored));
+      buffers.push_back(static_cast<std::byte*>(block(memory.back()).elements()));
     }
     for (std::int64_t next = 0; begin < end; begin = next) {
       const detail::Blocks::Block first = blocks.at(begin);
@@ -176,9 +156,9 @@ void Group::run_with_sums(const std::vector<Store>& stores) const {
     }
   });
   for (const Sum& sum : sums_) {
-    const Tensor total = allocate_like(sum.target, sum.target.shape(), sum.target.dtype());
+    const Tensor total = executor.allocate(place_, sum.target.shape(), sum.target.dtype());
     sum.summation.finish(total, sum.divisor);
-    stop_waiting(sum.target, total);
+    set_elements(sum.target, total);
   }
 }
 
@@ -190,7 +170,7 @@ std::string Group::name() const {
     text.append(names.empty() ? "" : "+").append(name);
     names.push_back(name);
   };
-  for (const auto& step : added_) mention(step->loop.name);
+  for (const auto& loop : added_) mention(loop->launch.loop.name);
   for (const Sum& sum : sums_) mention(sum.name);
   return text;
 }
@@ -198,7 +178,7 @@ std::string Group::name() const {
 std::vector<std::size_t> Group::labels() const {
   std::vector<std::size_t> list;
   list.reserve(added_.size() + sums_.size());
-  for (const auto& step : added_) list.push_back(step->label);
+  for (const auto& loop : added_) list.push_back(loop->launch.label.value_or(0));
   for (const Sum& sum : sums_) list.push_back(sum.label);
   return list;
 }

@@ -324,7 +324,8 @@ struct tl_host {
 
   void (*retain)(tl_tensor* tensor);
   void (*release)(tl_tensor* tensor);
-  /* Contiguous, and not initialised. */
+  /* Contiguous, and not initialised. Its memory may be that of the caller of the op in progress,
+   * so a tensor that an op keeps for later calls is made in `create`. */
   tl_status (*allocate)(const tl_host* host, tl_device device, tl_dtype dtype, int32_t ndim,
                         const int64_t* shape, tl_tensor** result);
   /* Shares `base`'s storage, starting `offset` elements from its first. Bounds are checked. */
@@ -333,12 +334,11 @@ struct tl_host {
   /* The same value in row-major order; a copy only if needed. */
   tl_status (*contiguous)(tl_tensor* tensor, tl_tensor** result);
 
-  /* The primitives of every device. They have no derivative. A target must be on the device of
-   * its sources, and not overlap them.
-   * fill:   fails if the number does not fit the target's dtype.
-   * copy:   any strides on both sides; broadcasts the source, and converts it as `cast` does.
-   * sum_to: sums a float or complex source over the axes along which the contiguous target
-   *         would broadcast to it. */
+  /* The built-in operations of every device. They have no derivative. A target must be on the
+   * device of its sources, and not overlap them. fill:   fails if the number does not fit the
+   * target's dtype. copy:   any strides on both sides; broadcasts the source, and converts it as
+   * `cast` does. sum_to: sums a float or complex source over the axes along which the contiguous
+   * target would broadcast to it. */
   tl_status (*fill)(tl_tensor* target, const tl_value* number);
   tl_status (*copy)(tl_tensor* target, tl_tensor* source);
   tl_status (*sum_to)(tl_tensor* target, tl_tensor* source);
@@ -347,7 +347,8 @@ struct tl_host {
    * when all have ended. A call from inside a task runs on that task's thread. */
   tl_status (*parallel_for)(const tl_host* host, int64_t count, int64_t grain, tl_task_fn task,
                             void* data);
-  /* The stream on which a kernel launches its work: for CUDA, a cudaStream_t. Null for the CPU. */
+  /* The stream on which a kernel launches its work: for CUDA, a cudaStream_t. Null for the CPU.
+   * It is that of the call in progress on this thread, so ask again in each call. */
   void* (*stream)(const tl_host* host, tl_device device);
 
   /* Runs an op, best named in full ("binary.add"). An input is a tensor, a plain number, none, or
@@ -458,6 +459,16 @@ enum {
   TL_OP_ROUNDS_NUMBERS = 1 << 3
 };
 
+/* What a general op of one input and one output may declare itself to be. A host may then do the
+ * work itself, inside a fused pass, in place of calling the op's kernel. */
+enum {
+  TL_BUILTIN_NONE = 0,
+  TL_BUILTIN_CAST = 1, /* host->copy of the input to the output, and of the gradient back */
+  TL_BUILTIN_SUM =
+      2, /* over the axes that its first attribute lists, or over all if that is none */
+  TL_BUILTIN_MEAN = 3 /* the same sum, divided by the number of its terms */
+};
+
 typedef struct tl_op_def {
   uint32_t size;
   uint32_t flags;
@@ -488,7 +499,15 @@ typedef struct tl_op_def {
   tl_call_fn gradient;
   int32_t sample_count;
   const tl_sample_def* const* samples;
+  int32_t builtin;
 } tl_op_def;
+
+enum {
+  /* Its handles are addresses, so a caller can supply its memory. And all of its functions that
+   * queue work or wait for it, but for `allocate`, `release` and `trim`, use host->stream, so a
+   * caller can supply the stream. A host gives neither to a device without this flag. */
+  TL_DEVICE_TAKES_CALL_OPTIONS = 1 << 0
+};
 
 /* A kind of device, of which a machine may have several. Each does its work in the order in which
  * it was given, and may do it after the call has returned. So freed memory can be handed out again
@@ -543,6 +562,7 @@ typedef struct tl_device_def {
   tl_dtype_set dtypes;
   /* For a device with a pool of its own: gives the memory that was released back to the driver. */
   tl_status (*trim)(void* state);
+  uint32_t flags;
 } tl_device_def;
 
 typedef struct tl_plugin_def {

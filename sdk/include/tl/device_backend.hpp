@@ -20,6 +20,7 @@ struct DeviceInfo {
   std::int32_t type;                   ///< DLPack's number for it
   const char* driver_files = nullptr;  ///< as in tl_device_def
   DTypes dtypes = tl::dtypes::all;
+  bool takes_call_options = false;  ///< as TL_DEVICE_TAKES_CALL_OPTIONS
 };
 
 /// One device in one registry, used from any number of threads. A subclass also has
@@ -104,7 +105,9 @@ struct PluginPart<Backend> {
             },
         .leave = [](void* state, void* previous) { self(state).leave(previous); },
         .dtypes = Backend::info.dtypes.bits,
-        .trim = plain<&DeviceBackend::trim>};
+        .trim = plain<&DeviceBackend::trim>,
+        .flags =
+            Backend::info.takes_call_options ? std::uint32_t{TL_DEVICE_TAKES_CALL_OPTIONS} : 0U};
     plugin.add(&def);
   }
 

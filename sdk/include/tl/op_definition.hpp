@@ -33,6 +33,7 @@ class OpDefinition {
     def_.summary = schema_.summary.c_str();
     def_.form = static_cast<std::int32_t>(schema_.form);
     def_.output_count = schema_.outputs;
+    def_.builtin = static_cast<std::int32_t>(schema_.builtin);
     def_.compose_dtypes = schema_.dtypes.bits;
     inputs_.publish(def_.inputs, def_.input_count);
     attributes_.publish(def_.attributes, def_.attribute_count);

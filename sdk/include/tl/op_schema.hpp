@@ -19,6 +19,15 @@ enum class Form : std::int32_t {
   composite = TL_FORM_COMPOSITE,
 };
 
+/// Work that a host can do itself inside a fused pass. TL_BUILTIN_CAST and its kin say exactly
+/// what.
+enum class Builtin : std::int32_t {
+  none = TL_BUILTIN_NONE,
+  cast = TL_BUILTIN_CAST,
+  sum = TL_BUILTIN_SUM,
+  mean = TL_BUILTIN_MEAN,
+};
+
 enum class InputGradient : std::uint8_t {
   flows,
   missing,  ///< asking for it is an error
@@ -90,6 +99,7 @@ struct OpSchema {
   std::vector<std::string> calls;  ///< the other plugins whose ops it uses
   std::vector<Sample> samples;     ///< for `tl-host check`, if it takes only some shapes
   bool rounds_numbers = false;     ///< as in a formula's OpInfo
+  Builtin builtin = Builtin::none;
 };
 
 /// The names that inputs have when their author gives none: x; or a, b, c...

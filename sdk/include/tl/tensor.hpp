@@ -108,8 +108,9 @@ class Tensor {
   const void* device_bytes() const {
     if (get().view.data == nullptr) contiguous();  // which runs a fused pass that it waits for
     if (get().view.data == nullptr) {
-      fail(ErrorKind::gradient, "this tensor's elements were not kept for the backward pass, as ",
-           "the op's schema does not say that its gradient reads them");
+      fail(ErrorKind::gradient,
+           "this tensor has no elements: it is a meta tensor, or they were not kept ",
+           " for the backward pass, as the op's schema does not say that its gradient reads them");
     }
     return tl_data(handle_);
   }

@@ -108,6 +108,7 @@ const tl_cuda::Cublas& tl_cuda::cublas() {
   static const Cublas functions{
       [](cublasStatus_t /*status*/) { return "misuse"; },
       [](cublasHandle_t* handle) {
+        if (emulator::forbid_during_capture() != cudaSuccess) return CUBLAS_STATUS_NOT_INITIALIZED;
         *handle = new cublasContext;
         return CUBLAS_STATUS_SUCCESS;
       },

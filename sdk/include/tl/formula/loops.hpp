@@ -39,6 +39,16 @@ inline void load_part(Padded& padded, const std::byte* from, std::int64_t bytes)
 #endif
 }
 
+/// Copies its first `bytes` to `to`.
+inline void store_part(const Padded& padded, std::byte* to, std::int64_t bytes) {
+#if HWY_TARGET <= HWY_AVX3 && HWY_ARCH_X86
+  for (std::int64_t at = 0; at < bytes; at += 64)
+    _mm512_mask_storeu_epi8(to + at, _bzhi_u64(~0ULL, bytes - at), _mm512_load_si512(&padded[at]));
+#else
+  std::memcpy(to, padded.data(), bytes);
+#endif
+}
+
 /// Runs a body over a loop. The tail is padded and takes the same code, so that an element's bits
 /// do not depend on its position. `sizes` has the bytes of each input's element, then the output's.
 [[gnu::noinline]] inline tl_status run_padded(LoopBody body, const tl_loop& loop, void* output,
@@ -58,8 +68,8 @@ inline void load_part(Padded& padded, const std::byte* from, std::int64_t bytes)
       if (input != nullptr) load_part(padded[i], input + whole * sizes[i], tail * sizes[i]);
     }
     body(loop, inputs.data(), padded.back().data(), width);
-    std::memcpy(static_cast<std::byte*>(output) + whole * sizes.back(), padded.back().data(),
-                tail * sizes.back());
+    store_part(padded.back(), static_cast<std::byte*>(output) + whole * sizes.back(),
+               tail * sizes.back());
   });
 }
 

@@ -13,6 +13,14 @@ namespace emulator {
 /// Fails unless the stream's card is current on this thread.
 cudaError_t enqueue(cudaStream_t stream, std::function<void()> work);
 
+/// Breaks each graph capture that is in progress, unless this thread's capture mode is relaxed.
+/// These are the rules of the global mode, as an H100 applies them.
+cudaError_t forbid_during_capture();
+
+/// For tests of what the plugin shares between threads.
+int events_made();
+const void* own_mutex();
+
 /// Runs `thread` for each thread of each block, in turns that end at barriers.
 void run_grid(unsigned blocks, unsigned threads, const std::function<void()>& thread);
 void barrier();
