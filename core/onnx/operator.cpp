@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "tl/convert.hpp"
-
 namespace tl::onnx {
 namespace {
 

@@ -25,6 +25,9 @@ std::string_view to_string(Form form);
 InstructionSet parse_instruction_set(std::string_view name);
 InstructionSet best_instruction_set();
 
+/// The bytes of a contiguous tensor. It throws for a shape that no tensor can have.
+std::int64_t checked_bytes(Dims shape, DType dtype);
+
 struct InputDescription {
   std::string name;
   DTypes dtypes;  ///< empty if it shares the op's dtype

@@ -37,7 +37,7 @@ class Fusion : detail::Pinned {
   /// Runs what `finish` has not, and keeps quiet about any failure.
   ~Fusion();
 
-  /// Runs the ops that are waiting, unless this is inside another Fusion, which then takes them.
+  /// Runs the ops that are pending, unless this is inside another Fusion, which then takes them.
   void finish();
   /// Labels the ops that are called from now on.
   void set_label(std::size_t label);

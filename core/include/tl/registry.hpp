@@ -26,8 +26,6 @@ class Runtime;
 struct Op;
 }  // namespace core
 
-/// The bytes of a contiguous tensor. It throws for a shape that no tensor can have.
-std::int64_t checked_bytes(Dims shape, DType dtype);
 /// The value meant by a contiguous tensor that was filled with the first index varying fastest.
 Tensor read_as_column_major(const Tensor& filled);
 

@@ -86,10 +86,12 @@ Tensors Registry::backward(std::string_view op, const Tensor& upstream, const Te
                      found.input(i).gradient != InputGradient::missing);
     if (has_saved && execution->copies[i].defined()) kept[i] = execution->copies[i];
   }
-  const Saved saved = has_saved ? execution->saved : saved_again(call, Operands(kept).abi());
-  const Tensor seed = upstream.defined() ? upstream : core::default_upstream(saved.outputs[0]);
   core::TensorList gradients(inputs.size());
-  backward_one_op(call, {seed}, Operands(kept).abi(), saved, wanted, gradients);
+  core::CallFrame(&found).run(found.description.name, [&] {
+    const Saved saved = has_saved ? execution->saved : saved_again(call, Operands(kept).abi());
+    const Tensor seed = upstream.defined() ? upstream : core::default_upstream(saved.outputs[0]);
+    backward_one_op(call, {seed}, Operands(kept).abi(), saved, wanted, gradients);
+  });
   Tensors defined;
   for (Tensor& gradient : gradients) {
     if (gradient.defined()) defined.push_back(gradient = core::as_own_value(gradient));

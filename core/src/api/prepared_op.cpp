@@ -66,8 +66,7 @@ struct PreparedOpState {
       if (input.type == TL_VALUE_TENSOR) read.insert(read.begin(), block(input).share());
     }
     TensorList results = buffers;
-    const CallFrame frame(&call.op);  // so that each error names the op once
-    try {
+    CallFrame(&call.op).run(call.op.description.name, [&] {
       check_buffers(*registry, buffers, read);
       std::optional<EagerExecutor> guest;
       if (options.stream || options.scratch != nullptr)
@@ -77,9 +76,7 @@ struct PreparedOpState {
       const NoGrad unrecorded;
       pass(results);
       deliver(results, buffers);
-    } catch (const Error&) {
-      frame.rethrow(call.op.description.name);
-    }
+    });
     // A gradient that reached these results would otherwise stop there silently.
     TensorList written;
     std::ranges::copy_if(results, std::back_inserter(written), &Tensor::defined);

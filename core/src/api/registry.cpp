@@ -151,8 +151,6 @@ void Registry::empty_cache() {
 
 const tl_host* Registry::host() const { return &runtime(); }
 
-std::int64_t checked_bytes(Dims shape, DType dtype) { return core::contiguous_bytes(shape, dtype); }
-
 Tensor read_as_column_major(const Tensor& filled) {
   const Dims shape = filled.shape();
   Shape strides(shape.size());

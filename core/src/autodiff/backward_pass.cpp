@@ -162,20 +162,19 @@ Tensors run_backward_pass(const TapeData& tape, std::span<const Tensor> outputs,
 
 void check_upstream(const Tensor& output, const Tensor& upstream) {
   if (!can_have_gradient(output)) {
-    fail(ErrorKind::gradient, "[gradient] the output is ", output.dtype(),
+    fail(ErrorKind::gradient, "the output is ", output.dtype(),
          "; only a float or complex one can be differentiated");
   }
   if (!upstream.defined()) return;
-  if (upstream.host() != output.host()) {
-    fail(ErrorKind::argument, "[gradient] the upstream gradient belongs to another registry");
-  }
+  if (upstream.host() != output.host())
+    fail(ErrorKind::argument, "the upstream gradient belongs to another registry");
   if (place_of(upstream) != place_of(output)) {
-    fail(ErrorKind::device, "[gradient] the upstream gradient is on ", upstream.device(),
+    fail(ErrorKind::device, "the upstream gradient is on ", upstream.device(),
          ", but the output is on ", output.device(), "; move it with to()");
   }
   if (upstream.shape() != output.shape() || upstream.dtype() != output.dtype()) {
     fail(upstream.dtype() != output.dtype() ? ErrorKind::dtype : ErrorKind::shape,
-         "[gradient] the upstream gradient is ", upstream.dtype(), " ", upstream.shape(),
+         "the upstream gradient is ", upstream.dtype(), " ", upstream.shape(),
          ", but the output is ", output.dtype(), " ", output.shape());
   }
 }

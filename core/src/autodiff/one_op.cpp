@@ -13,11 +13,9 @@ struct CompositeRecord {
 
 namespace {
 
-void require_pure(const Op* op) {
-  if (op == nullptr || op->schema.pure) return;
-  fail(ErrorKind::gradient, "[", op->description.name,
-       "] may differ when run again; pass backward ",
-       "what forward saved, which for execute is a context made by OpContext::with_grad");
+[[noreturn]] void fail_impure(const std::string& inner_op) {
+  fail(ErrorKind::gradient, inner_op, "may differ when run again; pass backward what forward saved",
+       ", which for execute is a context made by OpContext::with_grad");
 }
 
 /// The call as a tape would have kept it. This also checks what backward is given.
@@ -70,7 +68,7 @@ void forward_one_op(const PreparedCall& prepared, ValueList operands, std::span<
 }
 
 Saved saved_again(const PreparedCall& prepared, ValueList operands) {
-  require_pure(&prepared.op);
+  if (!prepared.op.schema.pure) fail_impure("");
   const NoGrad unrecorded;
   std::optional<ShapesOnly> inferring;
   if (prepared.op.is_elementwise() && !prepared.op.schema.backward_reads_outputs)
@@ -78,7 +76,8 @@ Saved saved_again(const PreparedCall& prepared, ValueList operands) {
   Saved saved;
   TensorList outputs(prepared.op.schema.outputs);
   forward_one_op(prepared, operands, outputs, &saved);
-  if (saved.calls) require_pure(saved.calls->data->impure);
+  if (const Op* inner = saved.calls ? saved.calls->data->impure : nullptr)
+    fail_impure("[" + inner->description.name + "] ");
   return saved;
 }
 

@@ -10,15 +10,13 @@ namespace core {
 namespace {
 
 void check_request(const TapeData& tape, const Tensor& output, const Tensors& sources,
-                   const Tensor& upstream) {
+                   const Tensor& upstream) try {
   Host::of(output.host()).require_open();
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    const Tensor& source = sources[i];
-    if (source.host() != output.host()) {
-      fail(ErrorKind::argument, "[gradient] a source belongs to another registry than the output");
-    }
-    if (!can_have_gradient(source)) {
-      fail(ErrorKind::gradient, "[gradient] source ", i, " is ", source.dtype(),
+    if (sources[i].host() != output.host())
+      fail(ErrorKind::argument, "a source belongs to another registry than the output");
+    if (!can_have_gradient(sources[i])) {
+      fail(ErrorKind::gradient, "source ", i, " is ", sources[i].dtype(),
            "; only float and complex tensors have gradients");
     }
   }
@@ -27,9 +25,11 @@ void check_request(const TapeData& tape, const Tensor& output, const Tensors& so
   if (!holds(sources, output) &&
       std::none_of(tape.records.rbegin(), tape.records.rend(), made_output) &&
       std::count(tape.results.begin(), tape.results.end(), output.id()) == 0) {
-    fail(ErrorKind::gradient, "[gradient] this tape did not record the output: it was computed ",
+    fail(ErrorKind::gradient, "this tape did not record the output: it was computed ",
          "outside with_tape, under no_grad, or on another thread");
   }
+} catch (const Error& error) {
+  rethrow_naming("gradient", error);
 }
 
 /// Tells the tapes that are open now what the gradients depend on.

@@ -1,13 +1,8 @@
 #pragma once
 
-#include <memory>
-#include <string_view>
+#include <mutex>
 
 #include "tl/options.hpp"
-
-namespace spdlog {
-class logger;
-}
 
 namespace tl::core {
 
@@ -16,10 +11,12 @@ class Log {
  public:
   explicit Log(const RegistryOptions& options);
   void write(LogLevel level, std::string_view message) const;
-  void close() { logger_.reset(); }
+  void close() { sink_ = nullptr; }
 
  private:
-  std::shared_ptr<spdlog::logger> logger_;
+  LogLevel level_;
+  decltype(RegistryOptions::log) sink_;
+  mutable std::mutex mutex_;
 };
 
 }  // namespace tl::core

@@ -113,8 +113,7 @@ Tensor fit_to_input(Executor& executor, const Call& call, std::size_t index, Ten
 void run_backward(Executor& executor, const Call& call, const TensorList& upstream,
                   const Wanted& wanted, TensorList& gradients) {
   if (call.custom && !call.custom->backward) return void(gradients = upstream);
-  const CallFrame frame(call.op);
-  try {
+  CallFrame(call.op).run(call.name(), [&] {
     for (std::size_t i = 0; i < wanted.size(); ++i) {
       if (wanted[i] != 0 && call.gradient_of(i) == InputGradient::missing) {
         fail(ErrorKind::gradient, "has no derivative for ", call.input_name(i));
@@ -132,9 +131,7 @@ void run_backward(Executor& executor, const Call& call, const TensorList& upstre
       check_gradient_finite(call, i, gradients[i], upstream);
     }
     stopwatch.stop(call.name(), Pass::backward);
-  } catch (const Error&) {
-    frame.rethrow(call.name());
-  }
+  });
 }
 
 }  // namespace tl::core

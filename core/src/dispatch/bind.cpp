@@ -1,6 +1,7 @@
 // Matching a call's arguments to what its op declares.
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "dispatch/prepared_call.hpp"
@@ -43,9 +44,7 @@ DType natural_dtype(const tl_value& number, DTypes allowed) {
   for (const DType dtype : {DType::float32, DType::float64, DType::int64}) {
     if (allowed.contains(dtype)) return dtype;
   }
-  const auto* found = std::find_if(every_dtype.begin(), every_dtype.end(),
-                                   [&](DType dtype) { return allowed.contains(dtype); });
-  return found != every_dtype.end() ? *found : DType::float32;
+  return allowed.empty() ? DType::float32 : static_cast<DType>(std::countr_zero(allowed.bits));
 }
 
 /// The device of the call's tensors, which must be of this registry.

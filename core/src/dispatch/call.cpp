@@ -68,15 +68,10 @@ void rethrow_naming(const std::string& name, const Error& error) {
   throw Error(error.kind(), "[" + name + "] " + error.what());
 }
 
-[[gnu::noinline]] void CallFrame::rethrow(const std::string& name) const try {
-  throw;
-} catch (const DeferredError&) {
-  throw;
-} catch (const Error& error) {
-  for (const CallFrame* outer = caller_; outer != nullptr && op_ != nullptr;
-       outer = outer->caller_) {
-    if (outer->op_ == op_) throw;
-  }
+[[gnu::noinline]] void CallFrame::rethrow(const std::string& name, const Error& error) const {
+  const CallFrame* outer = caller_;
+  while (outer != nullptr && (op_ == nullptr || outer->op_ != op_)) outer = outer->caller_;
+  if (outer != nullptr || dynamic_cast<const DeferredError*>(&error) != nullptr) throw;
   rethrow_naming(name, error);
 }
 

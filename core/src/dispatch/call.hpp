@@ -93,11 +93,17 @@ class CallFrame {
       : op_(op), depth_(caller_ != nullptr ? caller_->depth_ + 1 : 1) {}
 
   int depth() const { return depth_; }
-  /// Throws the current Error again, with the op's name in front. That is left out if the error has
-  /// its own, or if a call of the same op further out will add it.
-  [[noreturn]] void rethrow(const std::string& name) const;
+  /// Puts the name in front of any error of the work, unless a call of the same op further out
+  /// will.
+  auto run(const std::string& name, const auto& work) const try {
+    return work();
+  } catch (const Error& error) {
+    rethrow(name, error);
+  }
 
  private:
+  [[noreturn]] void rethrow(const std::string& name, const Error& error) const;
+
   const CallFrame* caller_ = this_thread.frame;
   const Op* op_;
   int depth_;

@@ -202,18 +202,16 @@ void run_transparent(Call& call) {
   }
   const auto output_dtype = static_cast<DType>(kernel->loop_output);
   const CallFrame frame(&op);
-  try {
-    if (buffer == nullptr) result = allocate(first.place(), first.shape(), output_dtype);
-    if (frame.depth() > max_depth ||
-        !path.add_output(buffer != nullptr ? &block(*buffer) : &block(result), output_dtype))
-      return false;
+  if (buffer == nullptr) result = allocate(first.place(), first.shape(), output_dtype);
+  if (frame.depth() > max_depth ||
+      !path.add_output(buffer != nullptr ? &block(*buffer) : &block(result), output_dtype))
+    return false;
+  frame.run(op.description.name, [&] {
     const InsideKernel inside;
     path.run({nullptr, kernel->forward_loop, nullptr, dtype, &op,
               attributes_ ? attributes_.get() : op.defaults.get()},
              &runtime);
-  } catch (const Error&) {
-    frame.rethrow(op.description.name);
-  }
+  });
   if (buffer == nullptr && is_recording()) record_unbound(operands, *kernel, result);
   return true;
 }
@@ -235,7 +233,7 @@ void PreparedCall::forward_bound(ValueList operands, std::span<Tensor> outputs,
                                  Saved* saved) const {
   Executor& executor = current_executor();
   const CallFrame frame(&op);
-  try {
+  frame.run(op.description.name, [&] {
     if (frame.depth() > max_depth) {
       fail(ErrorKind::plugin, "ops are calling ops more than ", max_depth,
            " deep; does one call itself without end?");
@@ -263,9 +261,7 @@ void PreparedCall::forward_bound(ValueList operands, std::span<Tensor> outputs,
       return void(std::ranges::move(call.outputs, outputs.begin()));
     std::ranges::copy(call.outputs, outputs.begin());
     record_call(std::move(call));
-  } catch (const Error&) {
-    frame.rethrow(op.description.name);
-  }
+  });
 }
 
 }  // namespace tl::core

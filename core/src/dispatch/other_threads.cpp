@@ -93,9 +93,8 @@ void check_inputs_are_local(const Call& call) {
     if (open == open_tapes().threads.end()) {
       block(input).tape_serial.store(0, std::memory_order_relaxed);
     } else if (open->second != &this_thread) {
-      fail(ErrorKind::gradient, call.input_name(i),
-           " was recorded by a tape that is still open on ",
-           "another thread, and would miss this op; run it there, or under no_grad");
+      fail(ErrorKind::gradient, call.input_name(i), " was recorded by a tape that is still open ",
+           "on another thread, and would miss this op; run it there, or under no_grad");
     }
   }
 }

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "engine/loop.hpp"
-#include "tl/parallel.hpp"
 
 namespace tl::core {
 

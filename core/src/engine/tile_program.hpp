@@ -95,8 +95,7 @@ class TileProgram {
   bool is_fused_;
   TensorList copies_;
   SmallVector<StridedElements, 8> tensors_;
-  SmallVector<std::pair<std::byte*, std::int64_t>, 8>
-      streams_;  // each dense tensor's start and element size
+  SmallVector<std::pair<std::byte*, std::int64_t>, 8> streams_;  // a start, and an element size
   SmallVector<Register, 24> registers_{{.needs_scratch = false}};
   SmallVector<Instruction, 16> instructions_;
   SmallVector<std::uint32_t, 4> exported_;

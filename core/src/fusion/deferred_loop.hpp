@@ -16,9 +16,8 @@ struct DeferredLoop final : Pending {
   /// A sum's producer has no loop, and so is no use as a recipe.
   bool is_sum() const { return launch.outputs.empty(); }
 
-  Launch launch;  ///< it stores none of its outputs, until its group says where
-  TensorList
-      inputs;  ///< those that `launch` borrows: tensors with elements, pending ones or recipes
+  Launch launch;      ///< it stores none of its outputs, until its group says where
+  TensorList inputs;  ///< those that `launch` borrows, which may be pending or recipes
   std::shared_ptr<const AttributeValues> attributes;
   std::uint64_t group;                ///< the serial number of the one that it was added to
   bool reads_wrapped_memory = false;  ///< itself, or through a recipe

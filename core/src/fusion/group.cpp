@@ -1,5 +1,7 @@
 #include "fusion/group.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "engine/tile_program.hpp"
@@ -164,15 +166,12 @@ void Group::run_with_sums(Executor& executor, std::span<const Launch> launches) 
 
 std::string Group::name() const {
   std::vector<std::string_view> names;
-  std::string text;
   const auto mention = [&](std::string_view name) {
-    if (std::ranges::find(names, name) != names.end()) return;
-    text.append(names.empty() ? "" : "+").append(name);
-    names.push_back(name);
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
   };
   for (const auto& loop : added_) mention(loop->launch.loop.name);
   for (const Sum& sum : sums_) mention(sum.name);
-  return text;
+  return fmt::to_string(fmt::join(names, "+"));
 }
 
 std::vector<std::size_t> Group::labels() const {

@@ -161,7 +161,6 @@ std::vector<std::string> Catalog::full_names() const {
   for (const auto& [name, meanings] : names_) {
     if (meanings.front()->description->full_name() == name) list.push_back(name);
   }
-  std::sort(list.begin(), list.end());
   return list;
 }
 
@@ -170,8 +169,6 @@ std::vector<InstalledPlugin> Catalog::plugins() const {
   std::vector<InstalledPlugin> list;
   list.reserve(plugins_.size());
   for (const auto& [name, plugin] : plugins_) list.push_back(plugin->installed);
-  std::sort(list.begin(), list.end(),
-            [](const auto& a, const auto& b) { return a.description.name < b.description.name; });
   return list;
 }
 

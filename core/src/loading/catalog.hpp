@@ -10,7 +10,6 @@
 #include <shared_mutex>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "loading/library.hpp"
@@ -65,11 +64,8 @@ class Catalog {
     Plugin* plugin;
     std::size_t index;
   };
-  struct Hash : std::hash<std::string_view> {
-    using is_transparent = void;
-  };
   template <class Mapped>
-  using ByName = std::unordered_map<std::string, Mapped, Hash, std::equal_to<>>;
+  using ByName = std::map<std::string, Mapped, std::less<>>;
 
   void note_problem(const Error& error);
   void refuse_name_clashes(const std::vector<InstalledPlugin>& found) const;
@@ -90,7 +86,7 @@ class Catalog {
   std::vector<std::unique_ptr<Plugin>> versions_;
   ByName<Plugin*> plugins_;
   ByName<std::vector<Entry*>> names_;  // short and full; an in-process op comes first
-  std::map<std::string, Part, std::less<>> devices_;
+  ByName<Part> devices_;
   ByName<std::vector<Part>> added_kernels_;  // by the op's full name
   std::deque<Entry> added_entries_;
   std::vector<std::string> problems_;

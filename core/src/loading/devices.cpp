@@ -11,21 +11,13 @@
 namespace tl::core {
 namespace {
 
-struct DeviceName {
-  std::string_view kind;
+std::int32_t device_index(std::string_view name) {
+  const std::size_t colon = name.find(':');
   std::int32_t index = 0;
-};
-
-DeviceName parse_device_name(std::string_view text) {
-  const std::size_t colon = text.find(':');
-  DeviceName name{text.substr(0, colon)};
-  if (colon == std::string_view::npos) return name;
-  const char* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data() + colon + 1, last, name.index);
-  if (error != std::errc() || end != last || name.index < 0) {
-    fail(ErrorKind::device, "'", text, "' is not a device; write it as cuda or cuda:1");
-  }
-  return name;
+  if (colon == std::string_view::npos) return index;
+  const auto [end, error] = std::from_chars(&name[colon] + 1, &name.back() + 1, index);
+  if (error == std::errc() && end == &name.back() + 1 && index >= 0) return index;
+  fail(ErrorKind::device, "'", name, "' is not a device; write it as cuda or cuda:1");
 }
 
 std::int32_t count_devices(const tl_host* host, const tl_device_def& def) {
@@ -44,9 +36,10 @@ std::string describe_device(const tl_host* host, const tl_device_def& def, std::
 }  // namespace
 
 Accelerator* Devices::find(std::string_view name) {
-  const auto [kind, index] = parse_device_name(name);
+  const std::string_view kind = name.substr(0, name.find(':'));
+  const std::int32_t index = device_index(name);
   if (kind == "cpu" && index == 0) return nullptr;
-  const auto is_it = [kind = kind, index = index](const Accelerator& open) {
+  const auto is_it = [&](const Accelerator& open) {
     return open.device.name == kind && open.device.index == index;
   };
   if (Accelerator* found = first_open(is_it)) return found;

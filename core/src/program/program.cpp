@@ -5,17 +5,12 @@
 
 #include "program/primitives.hpp"
 #include "tensor/conversion.hpp"
+#include "tensor/storage.hpp"
 
 namespace tl::core {
 namespace {
 
 constexpr std::size_t longest_program = 16384;
-
-DType checked_dtype(tl_dtype dtype) {
-  if (static_cast<std::size_t>(dtype) >= dtype_count)
-    fail(ErrorKind::dtype, dtype, " is not a dtype");
-  return static_cast<DType>(dtype);
-}
 
 template <class Add>
 tl_status serve(tl_trace* trace, std::int32_t* result, const Add& add) {

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "tl/description.hpp"
-#include "tl/tensor.hpp"
 
 namespace tl::core {
 

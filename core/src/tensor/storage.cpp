@@ -72,7 +72,7 @@ Reach reach_of(Dims shape, Dims strides, DType dtype) {
     fail(ErrorKind::rank, "shape ", shape, " and strides ", strides, " differ in length");
   }
   const std::int64_t size = size_of(dtype);
-  const bool empty = contiguous_bytes(shape, dtype) == 0;
+  const bool empty = checked_bytes(shape, dtype) == 0;
   Reach reach{0, size};
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     const std::int64_t limit = largest_size / size / std::max<std::int64_t>(shape[axis], 1);
@@ -86,27 +86,13 @@ Reach reach_of(Dims shape, Dims strides, DType dtype) {
 
 }  // namespace
 
-std::int64_t contiguous_bytes(Dims shape, DType dtype) {
-  if (static_cast<std::size_t>(dtype) >= dtype_count) {
-    fail(ErrorKind::dtype, static_cast<tl_dtype>(dtype), " is not a dtype");
-  }
-  if (shape.size() > TL_MAX_RANK) {
-    fail(ErrorKind::rank, "rank ", shape.size(), " is above the limit of ", TL_MAX_RANK);
-  }
-  std::int64_t bytes = size_of(dtype);
-  bool empty = false;
-  for (const std::int64_t extent : shape) {
-    if (extent < 0) fail(ErrorKind::shape, "shape ", shape, " has a negative extent");
-    empty = empty || extent == 0;
-    if (extent != 0 && (__builtin_mul_overflow(bytes, extent, &bytes) || bytes > largest_size)) {
-      fail(ErrorKind::shape, "shape ", shape, " is too large: its size overflows");
-    }
-  }
-  return empty ? 0 : bytes;
+DType checked_dtype(tl_dtype dtype) {
+  if (static_cast<std::size_t>(dtype) < dtype_count) return static_cast<DType>(dtype);
+  fail(ErrorKind::dtype, dtype, " is not a dtype");
 }
 
 MutableTensor allocate(Place place, Dims shape, DType dtype, std::pmr::memory_resource* scratch) {
-  const std::int64_t bytes = contiguous_bytes(shape, dtype);
+  const std::int64_t bytes = checked_bytes(shape, dtype);
   const bool is_inline = place.accelerator == nullptr && place.host->uses_heap &&
                          scratch == nullptr && bytes <= largest_inline;
   MutableTensor tensor(make_block(place, shape, dtype, next_id(), is_inline ? bytes : 0));
@@ -124,13 +110,13 @@ MutableTensor allocate(Place place, Dims shape, DType dtype, std::pmr::memory_re
 }
 
 Tensor make_meta(Place place, Dims shape, DType dtype) {
-  contiguous_bytes(shape, dtype);
+  checked_bytes(shape, dtype);
   return make_block(place, shape, dtype, next_id());
 }
 
 Tensor wrap(Place place, const void* first, DType dtype, Dims shape, Dims strides,
             std::shared_ptr<const void> owner) {
-  if (contiguous_bytes(shape, dtype) == 0) {
+  if (checked_bytes(shape, dtype) == 0) {
     if (place.accelerator == nullptr || !place.accelerator->takes_call_options())
       return allocate(place, shape, dtype);
     // Any address serves, and the device's pool must not be used during a graph capture.
@@ -268,3 +254,20 @@ void release(tl_tensor* tensor) {
 }
 
 }  // namespace tl::core
+
+std::int64_t tl::checked_bytes(Dims shape, DType dtype) {
+  if (shape.size() > TL_MAX_RANK) {
+    fail(ErrorKind::rank, "rank ", shape.size(), " is above the limit of ", TL_MAX_RANK);
+  }
+  std::int64_t bytes = size_of(core::checked_dtype(static_cast<tl_dtype>(dtype)));
+  bool empty = false;
+  for (const std::int64_t extent : shape) {
+    if (extent < 0) fail(ErrorKind::shape, "shape ", shape, " has a negative extent");
+    empty = empty || extent == 0;
+    if (extent != 0 &&
+        (__builtin_mul_overflow(bytes, extent, &bytes) || bytes > core::largest_size)) {
+      fail(ErrorKind::shape, "shape ", shape, " is too large: its size overflows");
+    }
+  }
+  return empty ? 0 : bytes;
+}

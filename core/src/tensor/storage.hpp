@@ -88,8 +88,8 @@ inline const Tensor& owner_of(const Tensor& tensor) {
   return block(tensor).base.defined() ? block(tensor).base : tensor;
 }
 
-/// Refuses a shape that no tensor can have.
-std::int64_t contiguous_bytes(Dims shape, DType dtype);
+/// Refuses a number from a plugin that is no dtype.
+DType checked_dtype(tl_dtype dtype);
 
 // Each of these makes a tensor with a new id. The first two are row-major.
 MutableTensor allocate(Place place, Dims shape, DType dtype,

@@ -335,10 +335,11 @@ struct tl_host {
   tl_status (*contiguous)(tl_tensor* tensor, tl_tensor** result);
 
   /* The built-in operations of every device. They have no derivative. A target must be on the
-   * device of its sources, and not overlap them. fill:   fails if the number does not fit the
-   * target's dtype. copy:   any strides on both sides; broadcasts the source, and converts it as
-   * `cast` does. sum_to: sums a float or complex source over the axes along which the contiguous
-   * target would broadcast to it. */
+   * device of its sources, and not overlap them.
+   * - fill fails if the number does not fit the target's dtype.
+   * - copy takes any strides, broadcasts the source, and converts it as `cast` does.
+   * - sum_to sums a float or complex source over the axes along which the contiguous target
+   *   would broadcast to it. */
   tl_status (*fill)(tl_tensor* target, const tl_value* number);
   tl_status (*copy)(tl_tensor* target, tl_tensor* source);
   tl_status (*sum_to)(tl_tensor* target, tl_tensor* source);
@@ -464,9 +465,8 @@ enum {
 enum {
   TL_BUILTIN_NONE = 0,
   TL_BUILTIN_CAST = 1, /* host->copy of the input to the output, and of the gradient back */
-  TL_BUILTIN_SUM =
-      2, /* over the axes that its first attribute lists, or over all if that is none */
-  TL_BUILTIN_MEAN = 3 /* the same sum, divided by the number of its terms */
+  TL_BUILTIN_SUM = 2,  /* over the axes in its first attribute, or over all if that is none */
+  TL_BUILTIN_MEAN = 3  /* the same sum, divided by the number of its terms */
 };
 
 typedef struct tl_op_def {

@@ -19,8 +19,7 @@ enum class Form : std::int32_t {
   composite = TL_FORM_COMPOSITE,
 };
 
-/// Work that a host can do itself inside a fused pass. TL_BUILTIN_CAST and its kin say exactly
-/// what.
+/// Work that a host can do itself inside a fused pass. abi.h specifies each kind.
 enum class Builtin : std::int32_t {
   none = TL_BUILTIN_NONE,
   cast = TL_BUILTIN_CAST,
