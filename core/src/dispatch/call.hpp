@@ -100,10 +100,9 @@ class CallFrame {
   } catch (const Error& error) {
     rethrow(name, error);
   }
-
- private:
   [[noreturn]] void rethrow(const std::string& name, const Error& error) const;
 
+ private:
   const CallFrame* caller_ = this_thread.frame;
   const Op* op_;
   int depth_;

@@ -182,9 +182,11 @@ void run_transparent(Call& call) {
            value.as.tensor->host == &runtime;
   };
   const ThreadState& thread = this_thread;
-  if (!op.is_plain || operands.size() != op.description.inputs.size() || !named_inputs_.empty() ||
-      !is_ours(operands[0]) || thread.executor != nullptr || thread.fusion != nullptr ||
-      thread.profiler != nullptr || thread.finite_checks != 0) {
+  // A loop that calls an op takes the long way, which bounds the depth of calls.
+  if (std::ssize(operands) != op.plain_inputs || !named_inputs_.empty() || !is_ours(operands[0]) ||
+      thread.executor != nullptr || thread.fusion != nullptr || thread.profiler != nullptr ||
+      thread.finite_checks != 0 ||
+      (thread.running != nullptr && thread.running->is_elementwise())) {
     return false;
   }
   const Block& first = block(operands[0]);
@@ -201,17 +203,17 @@ void run_transparent(Call& call) {
       return false;
   }
   const auto output_dtype = static_cast<DType>(kernel->loop_output);
-  const CallFrame frame(&op);
   if (buffer == nullptr) result = allocate(first.place(), first.shape(), output_dtype);
-  if (frame.depth() > max_depth ||
-      !path.add_output(buffer != nullptr ? &block(*buffer) : &block(result), output_dtype))
+  if (!path.add_output(buffer != nullptr ? &block(*buffer) : &block(result), output_dtype))
     return false;
-  frame.run(op.description.name, [&] {
+  try {
     const InsideKernel inside;
     path.run({nullptr, kernel->forward_loop, nullptr, dtype, &op,
               attributes_ ? attributes_.get() : op.defaults.get()},
              &runtime);
-  });
+  } catch (const Error& error) {
+    CallFrame(&op).rethrow(op.description.name, error);
+  }
   if (buffer == nullptr && is_recording()) record_unbound(operands, *kernel, result);
   return true;
 }

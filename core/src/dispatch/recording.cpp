@@ -30,7 +30,8 @@ void record_call(Call&& call) {
     if (!tensor.defined()) return;
     if (is_read && is_wrapped(tensor) && current_executor().computes())
       tensor = tape->snapshots.of(current_executor(), tensor);
-    if (!is_read && !(call.op && call.op->is_plain && is_tiny(tensor))) tensor = meta_like(tensor);
+    if (!is_read && !(call.op && call.op->plain_inputs > 0 && is_tiny(tensor)))
+      tensor = meta_like(tensor);
   };
   bool has_gradient = false;
   for (Tensor& output : call.outputs) {

@@ -52,12 +52,9 @@ class ShortPath {
   }
 
   bool lies_like_model(const tl_view& view) const {
-    bool is_alike = view.ndim == model_.ndim;
-    for (std::int32_t axis = 0; is_alike && axis < view.ndim; ++axis) {
-      is_alike = view.shape[axis] == model_.shape[axis] &&
-                 (view.strides[axis] == model_.strides[axis] || view.shape[axis] == 1);
-    }
-    return is_alike;
+    // A block's strides follow its shape in memory.
+    return view.ndim == model_.ndim &&
+           std::equal(view.shape, view.strides + view.ndim, model_.shape, std::equal_to<>());
   }
 
   /// Fills `copies` from a tensor of one element. Null for any other, or if they would not fit.

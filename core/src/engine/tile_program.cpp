@@ -27,35 +27,35 @@ namespace tl::core {
   choose_tile();
 }
 
-std::uint32_t TileProgram::add_register(const Register& added) {
+std::uint16_t TileProgram::add_register(const Register& added) {
   Register& kept = registers_.emplace_back(added);
   kept.first_use = kept.last_use = launches_added_;
-  return static_cast<std::uint32_t>(registers_.size() - 1);
+  return static_cast<std::uint16_t>(registers_.size() - 1);
 }
 
-std::uint32_t TileProgram::use_register(const Register& like) {
-  auto index = static_cast<std::uint32_t>(registers_.size() - 1);
+std::uint16_t TileProgram::use_register(const Register& like) {
+  auto index = static_cast<std::uint16_t>(registers_.size() - 1);
   const auto value = [](const Register& of) { return std::tie(of.tensor, of.id, of.dtype); };
   while (index != 0 && value(registers_[index]) != value(like)) --index;
   registers_[index].last_use = launches_added_;
   return index;
 }
 
-std::uint32_t TileProgram::load(Register value) {
+std::uint16_t TileProgram::load(Register value) {
   const StridedElements& elements = tensors_.back();
   value.needs_scratch = !elements.is_dense();
   value.period = elements.period() <= longest_tile ? elements.period() : 0;
   if (elements.is_dense()) streams_.emplace_back(elements.at(0), size_of(value.dtype));
-  const std::uint32_t index = add_register(value);
+  const std::uint16_t index = add_register(value);
   instructions_.push_back({Load{tensors_.size() - 1}, {}, {index}});
   return index;
 }
 
-std::uint32_t TileProgram::read(const LoopOperand& input) {
+std::uint16_t TileProgram::read(const LoopOperand& input) {
   if (input.is_absent()) return 0;
   const bool is_recipe = input.tensor->state == State::recipe;
   Register value{is_recipe ? nullptr : input.tensor, is_recipe ? input.id : 0, input.stored};
-  std::uint32_t stored = use_register(value);
+  std::uint16_t stored = use_register(value);
   if (stored == 0) {
     Block* source = input.tensor;
     if (is_worth_transposing(*source))
@@ -66,8 +66,8 @@ std::uint32_t TileProgram::read(const LoopOperand& input) {
   if (input.computed == input.stored) return stored;
   value.dtype = input.computed;
   value.period = registers_[stored].period;
-  if (const std::uint32_t known = use_register(value)) return known;
-  const std::uint32_t index = add_register(value);
+  if (const std::uint16_t known = use_register(value)) return known;
+  const std::uint16_t index = add_register(value);
   instructions_.push_back({find_converter(input.stored, input.computed, set_), {stored}, {index}});
   return index;
 }
@@ -77,12 +77,12 @@ void TileProgram::add_launch(const Launch& launch) {
   for (std::size_t i = 0; i < launch.inputs.size(); ++i) call.reads[i] = read(launch.inputs[i]);
   SmallVector<Instruction, 2> afterwards;
   for (std::size_t i = 0; const LoopOperand& output : launch.outputs) {
-    std::uint32_t& written = call.writes[i++];
+    std::uint16_t& written = call.writes[i++];
     if (output.is_absent()) continue;
     const Register value{.id = output.id, .dtype = output.stored};
     const bool is_in_place =
         output.tensor != nullptr && tensors_.emplace_back(*output.tensor, shape_).is_dense();
-    const std::uint32_t stored = written = is_in_place ? load(value) : add_register(value);
+    const std::uint16_t stored = written = is_in_place ? load(value) : add_register(value);
     const auto convert = [&] { return find_converter(output.computed, output.stored, set_); };
     if (launch.loop.is_copy()) {
       call.action = convert();
@@ -144,8 +144,9 @@ TileProgram::Worker::Worker(const TileProgram& program)
   for (std::size_t i = 1; i < tiles_.size(); ++i) tiles_[i].data = scratch_of(i);
 }
 
-void TileProgram::Worker::execute(std::size_t instruction, std::int64_t at, std::int64_t count) {
-  const auto& [action, reads, writes] = program_.instructions_[instruction];
+inline void TileProgram::Worker::execute(const Instruction& instruction, std::int64_t at,
+                                         std::int64_t count) {
+  const auto& [action, reads, writes] = instruction;
   Tile& written = tiles_[writes[0]];
   if (const std::int64_t period = program_.registers_[writes[0]].period; period != 0) {
     const std::int64_t phase = period == 1 ? 0 : at % period;
@@ -161,17 +162,17 @@ void TileProgram::Worker::execute(std::size_t instruction, std::int64_t at, std:
   } else {
     std::array<void*, max_loop_operands> inputs;
     std::array<void*, max_loop_operands> outputs;
-    const auto data_of = [&](std::uint32_t index) { return tiles_[index].data; };
-    std::ranges::transform(reads, inputs.begin(), data_of);
-    std::ranges::transform(writes, outputs.begin(), data_of);
     const Launch& launch = *std::get<const Launch*>(action);
+    for (std::size_t i = 0; i < launch.inputs.size(); ++i) inputs[i] = tiles_[reads[i]].data;
+    for (std::size_t i = 0; i < launch.outputs.size(); ++i) outputs[i] = tiles_[writes[i]].data;
     launch.attributing_errors(
         [&] { launch.loop.call(&program_.host_, count, inputs.data(), outputs.data()); });
   }
 }
 
-void TileProgram::Worker::run(std::int64_t begin, std::int64_t end,
-                              std::span<std::byte* const> buffers, std::int64_t offset) {
+[[gnu::flatten]] void TileProgram::Worker::run(std::int64_t begin, std::int64_t end,
+                                               std::span<std::byte* const> buffers,
+                                               std::int64_t offset) {
   const std::int64_t tile = program_.tile_;
   const std::int64_t share = divide_up(tile / 16, std::ssize(program_.instructions_)) * 16;
   for (std::int64_t at = begin; at < end; at += tile) {
@@ -186,12 +187,13 @@ void TileProgram::Worker::run(std::int64_t begin, std::int64_t end,
     // prefetching would stop in between. So each instruction prefetches part of the next tile.
     std::int64_t ahead = at + count;
     const std::int64_t next_end = program_.is_fused_ ? std::min(end, ahead + tile) : ahead;
-    for (std::size_t i = 0; i < program_.instructions_.size(); ++i, ahead += share) {
-      execute(i, at, count);
+    for (const Instruction& instruction : program_.instructions_) {
+      execute(instruction, at, count);
       if (ahead >= next_end) continue;
       for (const auto& [first, size] : program_.streams_)
         detail::prefetch<detail::CacheLevel::second>(first + ahead * size,
                                                      std::min(share, next_end - ahead) * size);
+      ahead += share;
     }
     for (std::size_t i = 0; i < buffers.size(); ++i) {
       // The value went elsewhere if it is also stored, or is exported twice.

@@ -16,6 +16,7 @@ inline constexpr std::int64_t longest_tile = 2048;
 class TileProgram {
   /// Tiles are sized so that the scratch fits in this, and so stays in the L1 cache.
   static constexpr std::int64_t cached_bytes = 24 << 10;
+  struct Instruction;
 
  public:
   /// The outputs in `exported` are handed to the caller of `Worker::run`.
@@ -39,7 +40,7 @@ class TileProgram {
       std::int64_t count = 0;
     };
 
-    void execute(std::size_t instruction, std::int64_t at, std::int64_t count);
+    void execute(const Instruction& instruction, std::int64_t at, std::int64_t count);
     std::byte* scratch_of(std::size_t index) const {
       return scratch_ + program_.registers_[index].offset * program_.tile_;
     }
@@ -62,7 +63,7 @@ class TileProgram {
     std::uint32_t last_use = 0;
     std::int64_t offset = 0;  // in the scratch, in bytes for each element of a tile
   };
-  using Registers = std::array<std::uint32_t, max_loop_operands>;  // padded with the null one
+  using Registers = std::array<std::uint16_t, max_loop_operands>;  // padded with the null one
 
   /// Points a register at its tile of one of `tensors_`, or gathers that tile.
   struct Load {
@@ -78,12 +79,12 @@ class TileProgram {
     Registers writes{};
   };
 
-  std::uint32_t add_register(const Register& added);
+  std::uint16_t add_register(const Register& added);
   /// The one with that value and dtype, which the current launch then uses. 0 if there is none.
-  std::uint32_t use_register(const Register& like);
+  std::uint16_t use_register(const Register& like);
   /// Loads the latest of `tensors_`.
-  std::uint32_t load(Register value);
-  std::uint32_t read(const LoopOperand& input);
+  std::uint16_t load(Register value);
+  std::uint16_t read(const LoopOperand& input);
   void add_launch(const Launch& launch);
   void share_scratch();
   void choose_tile();
@@ -98,7 +99,7 @@ class TileProgram {
   SmallVector<std::pair<std::byte*, std::int64_t>, 8> streams_;  // a start, and an element size
   SmallVector<Register, 24> registers_{{.needs_scratch = false}};
   SmallVector<Instruction, 16> instructions_;
-  SmallVector<std::uint32_t, 4> exported_;
+  SmallVector<std::uint16_t, 4> exported_;
   std::uint32_t launches_added_ = 0;
   std::int64_t scratch_width_ = 0;
   std::int64_t tile_ = 0;

@@ -214,8 +214,9 @@ Op::Op(const tl_op_def* source, std::string plugin) : def(read_struct(source, "a
   stops_gradients = inputs_whose_gradient(InputGradient::stopped) == std::ssize(schema.inputs);
   is_transparent = schema.form == Form::composite && def.gradient == nullptr &&
                    inputs_whose_gradient(InputGradient::flows) != 0;
-  is_plain = is_elementwise() && schema.pure && def.infer == nullptr &&
-             std::ranges::all_of(schema.inputs, &DTypes::empty, &InputSchema::dtypes);
+  if (is_elementwise() && schema.pure && def.infer == nullptr &&
+      std::ranges::all_of(schema.inputs, &DTypes::empty, &InputSchema::dtypes))
+    plain_inputs = std::ssize(schema.inputs);
   describe(*this);
 }
 

@@ -46,8 +46,8 @@ struct Op {
   std::shared_ptr<AttributeValues> defaults = std::make_shared<AttributeValues>();
   std::vector<const char*> attribute_names;
   bool stops_gradients = false;  ///< at every input
-  /// It is elementwise and pure, has no check of its own, and its inputs all share one dtype.
-  bool is_plain = false;
+  /// Its number of inputs if it is pure and elementwise, with no check and one dtype. Otherwise -1.
+  std::int64_t plain_inputs = -1;
   /// It is a composite op with no gradient of its own, so a tape records the ops that it calls.
   bool is_transparent = false;
 

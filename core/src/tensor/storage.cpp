@@ -22,11 +22,8 @@ Allocator& allocator_of(const Block& made) {
 }
 
 /// DLPack's DLDataTypeCode.
-std::uint8_t element_code(DType dtype) {
-  constexpr std::array<std::uint8_t, dtype_count> codes{6, 0, 0, 0, 0, 1, 1, 1,
-                                                        1, 2, 4, 2, 2, 5, 5};
-  return codes[static_cast<std::size_t>(dtype)];
-}
+constexpr std::array<std::uint8_t, dtype_count> element_codes{6, 0, 0, 0, 0, 1, 1, 1,
+                                                              1, 2, 4, 2, 2, 5, 5};
 
 /// Row-major, and with no elements yet.
 Tensor make_block(Place place, Dims shape, DType dtype, std::uint64_t id,
@@ -40,7 +37,8 @@ Tensor make_block(Place place, Dims shape, DType dtype, std::uint64_t id,
       .dtype = static_cast<tl_dtype>(dtype),
       .view = {.device = place.device(),
                .ndim = shape.rank(),
-               .element = {element_code(dtype), static_cast<std::uint8_t>(8 * size_of(dtype)), 1},
+               .element = {element_codes[static_cast<std::size_t>(dtype)],
+                           static_cast<std::uint8_t>(8 * size_of(dtype)), 1},
                .shape = shape_of(*made),
                .strides = shape_of(*made) + shape.size()},
       .host = place.host,

@@ -93,10 +93,14 @@ inline constexpr DTypes ordered = reals | DType::boolean;
 inline constexpr DTypes all = numbers | DType::boolean;
 }  // namespace dtypes
 
+namespace detail {
+// Inside the function, g++ would build it on the stack at each call.
+inline constexpr std::array<std::uint8_t, dtype_count> element_sizes{1, 1, 2, 4, 8, 1, 2, 4,
+                                                                     8, 2, 2, 4, 8, 8, 16};
+}  // namespace detail
+
 constexpr std::int64_t size_of(DType dtype) {
-  constexpr std::array<std::uint8_t, dtype_count> sizes{1, 1, 2, 4, 8, 1, 2, 4,
-                                                        8, 2, 2, 4, 8, 8, 16};
-  return sizes[static_cast<std::size_t>(dtype)];
+  return detail::element_sizes[static_cast<std::size_t>(dtype)];
 }
 
 /// The dtype in which arithmetic on `dtype` is done.
