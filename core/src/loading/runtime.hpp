@@ -29,7 +29,7 @@ class Runtime : public Host {
 
   Catalog& catalog() {
     require_open();
-    return *catalog_;
+    return *catalog_;  // NOLINT(bugprone-unchecked-optional-access): it is there while open
   }
 
   Devices devices;

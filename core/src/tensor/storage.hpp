@@ -84,7 +84,7 @@ inline bool is_wrapped(const Tensor& tensor) { return block(tensor).is_wrapped; 
 inline bool is_shared(const Tensor& tensor) { return block(tensor).references > 1; }
 inline bool is_pending(const Tensor& tensor) { return block(tensor).state == State::pending; }
 /// The tensor whose storage a view shares, or else the tensor itself.
-inline const Tensor& owner_of(const Tensor& tensor) {
+inline Tensor owner_of(const Tensor& tensor) {
   return block(tensor).base.defined() ? block(tensor).base : tensor;
 }
 
