@@ -16,7 +16,7 @@ struct CustomRecord {
 };
 
 /// One call of an op: its bound arguments, then its results, and at last its record on a tape.
-struct Call {
+struct Call {  // NOLINT(bugprone-exception-escape): moving a small_vector never allocates
   const std::string& name() const { return op != nullptr ? op->description.name : custom->name; }
   std::string input_name(std::size_t index) const;
   InputGradient gradient_of(std::size_t input) const {
